@@ -1,0 +1,1 @@
+"""Hourly forecasts and the daily outlook. Pure, but for loading a bundle."""

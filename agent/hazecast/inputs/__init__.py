@@ -1,0 +1,1 @@
+"""Device payloads and history files, turned into readings and hours."""

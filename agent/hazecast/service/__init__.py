@@ -1,0 +1,1 @@
+"""The running agent: broker link, store, outbox and schedule."""

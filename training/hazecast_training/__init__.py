@@ -1,0 +1,1 @@
+"""Training, search and the papers' experiments. Imports hazecast, never the reverse."""
