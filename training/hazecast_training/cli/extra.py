@@ -1,0 +1,18 @@
+"""What the training commands do before they import anything heavy."""
+
+import os
+from importlib.util import find_spec
+
+from hazecast.errors import InputError
+
+TRAIN_MODULES = ("tensorflow", "keras", "optuna", "distributed", "matplotlib")
+
+
+def require_train_extra() -> None:
+    """Says what to install if the `train` extra is missing, and quiets TensorFlow's start-up notices."""
+    if missing := [module for module in TRAIN_MODULES if find_spec(module) is None]:
+        raise InputError(
+            f"this command needs the train extra ({', '.join(missing)} not found); "
+            'install it with: pip install "hazecast[train]" (in a checkout: pip install ".[train]")'
+        )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

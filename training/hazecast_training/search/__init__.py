@@ -1,0 +1,1 @@
+"""Hyperparameter search: swarm steps, their Optuna samplers, and the runner of a study."""
