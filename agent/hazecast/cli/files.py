@@ -1,0 +1,116 @@
+"""What every command that takes a FILE shares: the reader's options, and its account of the file."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from hazecast.errors import InputError
+
+if TYPE_CHECKING:
+    from hazecast.air.hours import Hours
+    from hazecast.inputs.files import FileOptions
+
+
+def _file_options(
+    timezone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="The station's zone (Asia/Shanghai, +01:00), for times that state none."),
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first", "year-first"] | None,
+        Option(help="How to read a date such as 01/02/2025."),
+    ] = None,
+    stamps: Annotated[
+        Literal["start", "end"] | None, Option(help="Which end of its period a row's time names.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, Option(help="The file's decimal mark.")] = None,
+    site: Annotated[
+        str | None, Option(metavar="NAME", help="The station to read, if the file holds several.")
+    ] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of a workbook, or the file in a zip, to read.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="QUANTITY=NAME", help="Where a quantity or `time` is; `co=` omits CO. Repeatable."),
+    ] = None,
+    unit: Annotated[
+        list[str] | None,
+        Option(metavar="QUANTITY=UNIT", help="A quantity's unit in the file, as co=ug/m3. Repeatable."),
+    ] = None,
+) -> "FileOptions":
+    from hazecast.air.quantities import QUANTITIES
+    from hazecast.inputs.files import FileOptions
+
+    return FileOptions(
+        zone=_zone(timezone) if timezone else None,
+        dates=dates,
+        stamps=stamps,
+        decimal=decimal,
+        site=site,
+        sheet=sheet,
+        columns=_pairs("--column", column or [], ("time", *QUANTITIES)),
+        units=_pairs("--unit", unit or [], QUANTITIES),
+    )
+
+
+def _zone(name: str) -> tzinfo:
+    from hazecast.air.hours import load_zone
+
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4]):?([0-5]\d)?", name.strip().upper()):
+        sign, hours, minutes = offset.groups("00")
+        return datetime.strptime(f"{sign}{hours:0>2}{minutes}", "%z").tzinfo or UTC
+    return load_zone(name)
+
+
+def _pairs(option: str, texts: list[str], keys: tuple[str, ...]) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        key = key.strip().lower().replace(".", "")
+        if not equals or key not in keys:
+            raise InputError(f"{option} {text!r} must start with one of {', '.join(keys)}, then '='")
+        pairs[key] = value.strip()
+    return pairs
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the reader's options, which it receives together as `file_options`."""
+    added = inspect.signature(_file_options).parameters
+    own = [each for name, each in inspect.signature(command).parameters.items() if name != "file_options"]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *added.values())]
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        file_options = _file_options(**{name: arguments.pop(name) for name in added})
+        command(**arguments, file_options=file_options)
+
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
+def load(path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None) -> "Hours":
+    """Reads a file and tells standard error how. `default_zone` serves a file that states no zone."""
+    from hazecast.inputs.files import read_hours
+
+    understood = read_hours(path, replace(file_options, default_zone=default_zone))
+    print(f"{path}:", *understood.notes, sep="\n  ", file=sys.stderr)
+    return understood.hours
+
+
+def parse_moment(text: str, zone: tzinfo) -> float:
+    """The time that an option such as --from names. Without an offset, it is on the station's clock."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(f"{text!r} is not a date; write it as 2025-03-01 or 2025-03-01T08:00") from None

@@ -1,0 +1,21 @@
+"""Hours as a station file."""
+
+from math import isfinite
+
+import numpy as np
+
+from hazecast.air.hours import Hours, rfc3339
+from hazecast.air.quantities import QUANTITIES
+
+
+def station_csv(hours: Hours) -> str:
+    """A row for every hour and a column for each quantity that has a value. Numbers read back exactly."""
+    quantities = [quantity for quantity in QUANTITIES if np.isfinite(hours[quantity]).any()]
+    times = [rfc3339(time, hours.zone) for time in hours.times.tolist()]
+    columns = [map(_cell, hours[quantity].tolist()) for quantity in quantities]
+    rows = [("time", *quantities), *zip(times, *columns, strict=True)]
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+def _cell(value: float) -> str:
+    return repr(value).removesuffix(".0") if isfinite(value) else ""
