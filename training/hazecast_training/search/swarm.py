@@ -34,15 +34,17 @@ def hunter_prey(positions: Floats, agent: int, best: Floats, progress: float, ra
 
 
 def whale(positions: Floats, agent: int, best: Floats, progress: float, random: Generator) -> Floats:
-    """One move of Mirjalili and Lewis's whale: spiral to the best, encircle it, or follow another whale."""
-    if random.random() < 0.5:
-        turn = random.uniform(-1 - progress, 1)
-        moved = best + np.abs(best - positions[agent]) * np.exp(turn) * np.cos(2 * np.pi * turn)
-    else:
-        reach = 2 * (1 - progress) * random.uniform(-1, 1)
-        leader = best if abs(reach) < 1 else positions[random.integers(len(positions))]
-        moved = leader - reach * np.abs(2 * random.random() * leader - positions[agent])
-    return np.asarray(np.clip(moved, -1, 1))
+    """One whale's move: in each dimension, spiral to the best, encircle it, or follow another whale.
+
+    With one draw for all dimensions, as in some implementations, a small pod can only move diagonally and
+    loses to random search on a shifted optimum.
+    """
+    here, (coin, pull, turn, reach) = positions[agent], random.random((4, len(best)))
+    turn, reach = 1 - (2 + progress) * turn, 2 * (1 - progress) * (2 * reach - 1)
+    spiral = best + np.abs(best - here) * np.exp(turn) * np.cos(2 * np.pi * turn)
+    leader = np.where(np.abs(reach) < 1, best, positions[random.integers(len(positions))])
+    encircle = leader - reach * np.abs(2 * pull * leader - here)
+    return np.asarray(np.clip(np.where(coin < 0.5, spiral, encircle), -1, 1))
 
 
 STEPS: dict[str, Step] = {"hpo": hunter_prey, "woa": whale}
