@@ -1,0 +1,116 @@
+"""Which quantity a device's field or a file's column holds, judged by its name."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from hazecast.air.quantities import POLLUTANTS
+
+LONGEST_NAME = 200
+
+# Every pattern is matched against _plain(name): lower case, no accents, words apart by single spaces.
+_DUST = r"(?:pm|mp|mc|particulate matter|particulates?|particulas|particules|feinstaub|dust)(?: conc\w*)?"
+_OF = r"(?: d[aeio]? ?| )"
+NAMES = {
+    "pm25": rf"{_DUST} ?(?:2 ?(?:[pd_] ?|dot ?)?5|02)|fine particulate matter|fine particles"
+    "|细颗粒物|細懸浮微粒|微小粒子状物質|초미세먼지",
+    "pm10": rf"{_DUST} ?10(?: ?p? ?0)?(?! 2 5)|rspm|可吸入颗粒物|미세먼지",
+    "so2": rf"so ?2|sul(?:ph|f)ur ?dioxide|schwefeldioxid|zwaveldioxide|svaveldioxid|dwutlenek siarki"
+    rf"|[bd]io(?:xido|xyde|ssido){_OF}(?:azufre|soufre|zolfo|enxofre)|диоксид серы"
+    "|二氧化硫|二酸化硫黄|아황산가스",
+    "no2": rf"no ?2|nitrogen ?dioxide|stickstoffdioxid|stikstofdioxide|kvavedioxid|dwutlenek azotu"
+    rf"|[bd]io(?:xido|xyde|ssido){_OF}(?:nitrogen[oi]o?|azot[eo])|диоксид азота"
+    "|二氧化氮|二酸化窒素|이산화질소",
+    "co": rf"co(?! 2)|carbon ?monoxide|kohlen(?:stoff)?monoxid|koolmonoxide|kolmonoxid|tlenek wegla"
+    rf"|mono(?:xido|xyde|ssido){_OF}carbon(?:o|e|io)|оксид углерода|一氧化碳|一酸化炭素|일산화탄소",
+    "o3": "o ?3|ozon[eo]?|ozonio|озон|臭氧|오존",
+    "wind_direction": rf"wind ?(?:dir|direction|bearing|deg|richtung|richting)|w ?dir|kierunek wiatru"
+    r"|dire\w+ (?:del |du |do )?vi?ento?|направление ветра|风向|風向|풍향",
+    "wind_speed": r"wind ?(?:speed|spd|velocity|geschwindigkeit|snelheid)(?:mph|kmh)?|wsp[dm]|predkosc wiatru"
+    r"|(?:velocid?\w+|vitesse) (?:del |du |do )?vi?ento?|скорость ветра|风速|風速|풍속",
+    "humidity": r"(?:rel(?:ative)?)?humidity|humid|humi?|r ?hum|relhum|rh|(?:luft)?feuchte|humedad|humidite"
+    r"|(?:luft)?feuchtigkeit|umidita|h?umidade|wilgotnosc|luchtvochtigheid|влажность|(?:相对|相對)?[湿濕]度|습도",
+    "temperature": r"(?:air|luft)?temperatu+r[ea]?|(?:air)?temp[cf]?|atmp|air ?t[cf]?|t ?air|температура"
+    "|气温|气象温度|温度|溫度|気温|기온|온도",
+    "pressure": r"pressure|press?|baro|barometer|(?:luft|lucht)druc?k|presion|pression|pressione|pressao"
+    "|cisnienie|давление|大?气压|気圧|기압",
+    "rain": r"rain|rainfall|precip|precipitations?|prcp|niederschlag|neerslag|precipitacion|lluvia|pluie"
+    "|pioggia|chuva|opady?|осадки|降[水雨]量?|雨量|강수량",
+}
+# These mean a quantity only at the start of a name that says nothing else but a unit or a statistic.
+INITIALS = {
+    "pm25": r"(?:(?:sds|pms|sps|npm|ips) ?\d* )?p2",
+    "pm10": r"(?:(?:sds|pms|sps|npm|ips) ?\d* )?p1",
+    "temperature": "t|at|ta|tmp|t2 m",
+    "humidity": "hr|ur",
+    "pressure": "bp|prb",
+    "wind_speed": "ws|wind|vv",
+    "wind_direction": "wd|dv",
+    "rain": "rf",
+}
+_PLAIN_WORDS = (
+    r"avg|average|mean|smp|tot|wvt|s|d1|value|val|conc|concentration|mass|weight|atm|env|current|air|ambient"
+    r"|outdoor|rel|relative|[um]g|[um]?g?m3?|3|pp[bm]|deg|degrees?|[cf]|k?h?|h?k?pa|mb|mbar|mm|mmhg|hg|ms|mph"
+)
+# What is said about a quantity, or derived from it, but is not its present value.
+_NOT_A_VALUE = (
+    r"i?aqi|caqi|daqi|index|indice|idx|grade|category|class|status|state|flags?|qc|qa|qualifier|quality code"
+    r"|valid\w*|units?|method|code|id|name|type|time|date|stamp|count|cnt|number|num|nc|pcs|dl|samples?|n"
+    r"|resistance|res|[km]?ohms?|rs|r0|ratio|volts?|voltage|[mu]?v|adc|we|ae|aux|op ?[12]|ticks|pt08"
+    r"|max|maximum|(?<!\d )min|minimum|peak|std|stdev|stddev|sd\d?|sigma|variance|uncertainty|error|err|fault"
+    r"|alarm|alert|threshold|limit|setpoint|target|offset|gain|slope|zero|span|calibration|baseline|trend"
+    r"|delta|change|diff|forecast|nowcast|rolling|running|daily|day|today|week\w*|month\w*|year\w*|annual"
+    r"|(?:8|12|24) ?(?:h|hr|hours?|小时\w*)|volatile|nox|oxides|co2|coarse|flow|size"
+)
+_NOT_THE_WEATHER = (
+    r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal|inside|indoor|box|case|cabinet|shelter|room|rack"
+    r"|panel|logger|batt\w*|heater|cell|lamp|sample|inlet|filter|soil|water|dew\w*|wet|feels|apparent|chill"
+    r"|colou?r|abs|absolute|a hum|specific|vapou?r|altitude|gusts?|vertical|cumulative|total|accumulated"
+)
+# The same quantity in a form that is only used when the plain one is absent.
+_SECOND_BEST = r"cf ?1?|standard|raw|comp\w*|corr\w*|calibrated|alt|sea\w*|modell?ed|\d+ minutes?"
+_PARTICLE_COUNT = re.compile(r"pm ?(?:2 ?5|10(?: 0)?) um")
+
+
+def _whole_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)")
+
+
+_NAMES = {quantity: _whole_words(pattern) for quantity, pattern in NAMES.items()}
+_INITIALS = {q: re.compile(rf"(?:{pattern})(?: (?:{_PLAIN_WORDS}))*") for q, pattern in INITIALS.items()}
+_not_a_value, _not_the_weather = _whole_words(_NOT_A_VALUE), _whole_words(_NOT_THE_WEATHER)
+_plain_words, _second_best = _whole_words(_PLAIN_WORDS), _whole_words(_SECOND_BEST)
+
+
+def quantity_named(name: str) -> str | None:
+    """None for anything else, such as an index, a particle count, CO2, a resistance or a maximum."""
+    return _understand(name)[0] if len(name) <= LONGEST_NAME else None
+
+
+def name_rank(name: str) -> int:
+    """Of several names for one quantity, that with the lowest rank is the plainest measurement."""
+    return _understand(name)[1]
+
+
+@lru_cache(maxsize=2048)
+def _understand(name: str) -> tuple[str | None, int]:
+    text = _plain(name)
+    found = [quantity for quantity, pattern in _NAMES.items() if pattern.search(text)]
+    if not found:
+        return next((quantity for quantity, pattern in _INITIALS.items() if pattern.fullmatch(text)), None), 1
+    quantity = found[0]
+    rest = _NAMES[quantity].sub("", text)
+    if len(found) > 1 or _not_a_value.search(rest) or ">" in name or _PARTICLE_COUNT.fullmatch(text):
+        return None, 0
+    if quantity not in POLLUTANTS and (_not_the_weather.search(rest) or "a hum" in text):
+        return None, 0
+    return quantity, 100 * bool(_second_best.search(rest)) + len(_plain_words.sub("", rest).split())
+
+
+def _plain(name: str) -> str:
+    text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name))
+    text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
+    text = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u")
+    )
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
