@@ -24,7 +24,7 @@ NAMES = {
     "co": rf"co(?! 2)|carbon ?monoxide|kohlen(?:stoff)?monoxid|koolmonoxide|kolmonoxid|tlenek wegla"
     rf"|mono(?:xido|xyde|ssido){_OF}carbon(?:o|e|io)|оксид углерода|一氧化碳|一酸化炭素|일산화탄소",
     "o3": "o ?3|ozon[eo]?|ozonio|озон|臭氧|오존",
-    "wind_direction": rf"wind ?(?:dir|direction|bearing|deg|richtung|richting)|w ?dir|kierunek wiatru"
+    "wind_direction": r"wind ?(?:dir|direction|bearing|deg|richtung|richting)|w ?dir|kierunek wiatru"
     r"|dire\w+ (?:del |du |do )?vi?ento?|направление ветра|风向|風向|풍향",
     "wind_speed": r"wind ?(?:speed|spd|velocity|geschwindigkeit|snelheid)(?:mph|kmh)?|wsp[dm]|predkosc wiatru"
     r"|(?:velocid?\w+|vitesse) (?:del |du |do )?vi?ento?|скорость ветра|风速|風速|풍속",
@@ -60,7 +60,7 @@ _NOT_A_VALUE = (
     r"|max|maximum|(?<!\d )min|minimum|peak|std|stdev|stddev|sd\d?|sigma|variance|uncertainty|error|err|fault"
     r"|alarm|alert|threshold|limit|setpoint|target|offset|gain|slope|zero|span|calibration|baseline|trend"
     r"|delta|change|diff|forecast|nowcast|rolling|running|daily|day|today|week\w*|month\w*|year\w*|annual"
-    r"|(?:8|12|24) ?(?:h|hr|hours?|小时\w*)|volatile|nox|oxides|co2|coarse|flow|size"
+    r"|(?:8|12|24) ?(?:h|hr|hours?|小时\w*)|volatile|nox|oxides|co2|coarse|flow|size|above"
 )
 _NOT_THE_WEATHER = (
     r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal|inside|indoor|box|case|cabinet|shelter|room|rack"
@@ -100,7 +100,7 @@ def _understand(name: str) -> tuple[str | None, int]:
         return next((quantity for quantity, pattern in _INITIALS.items() if pattern.fullmatch(text)), None), 1
     quantity = found[0]
     rest = _NAMES[quantity].sub("", text)
-    if len(found) > 1 or _not_a_value.search(rest) or ">" in name or _PARTICLE_COUNT.fullmatch(text):
+    if len(found) > 1 or _not_a_value.search(rest) or _PARTICLE_COUNT.fullmatch(text):
         return None, 0
     if quantity not in POLLUTANTS and (_not_the_weather.search(rest) or "a hum" in text):
         return None, 0
@@ -108,7 +108,7 @@ def _understand(name: str) -> tuple[str | None, int]:
 
 
 def _plain(name: str) -> str:
-    text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name))
+    text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name).replace(">", " above "))
     text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
     text = re.sub(
         r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u")
