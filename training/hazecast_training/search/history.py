@@ -1,0 +1,81 @@
+"""What a search has found so far, and the file from which it resumes."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from hazecast.errors import InputError
+from hazecast_training.search.space import Position, Settings
+from hazecast_training.search.trial import Outcome, State, Weights
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    position: Position
+    settings: Settings
+    outcome: Outcome
+
+
+@dataclass
+class History:
+    records: dict[int, Record] = field(default_factory=dict)  # by Optuna's number, in the order they ended
+    weights: Weights = field(default_factory=list)  # of the best trial
+    seconds: float = 0.0
+
+    @property
+    def trials(self) -> list[Record]:
+        """Those given to a worker, in the order they began: no repeats, no networks that were too large."""
+        records = (self.records[number] for number in sorted(self.records))
+        return [record for record in records if record.outcome.state not in (State.REPEAT, State.TOO_LARGE)]
+
+    @property
+    def best(self) -> Record:
+        return min(self.records.values(), key=lambda record: record.outcome.score)
+
+    @property
+    def score(self) -> float:
+        return self.best.outcome.score if self.records else math.inf
+
+    @property
+    def curve(self) -> list[float]:
+        """The best score after each trial."""
+        return list(np.minimum.accumulate([record.outcome.score for record in self.trials]).tolist())
+
+    def add(self, number: int, record: Record, weights: Weights) -> None:
+        if record.outcome.score < self.score:
+            self.weights = weights
+        self.records[number] = record
+
+    def save(self, path: Path) -> None:
+        """Table and weights share one file, replaced whole, so no interruption can leave them at odds."""
+        rank = {number: place for place, number in enumerate(sorted(self.records))}  # closes running gaps
+        records = [(rank[number], asdict(record)) for number, record in self.records.items()]
+        table = json.dumps({"seconds": self.seconds, "records": records}).encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".draft.npz")
+        np.savez(draft, *self.weights, table=np.frombuffer(table, np.uint8))
+        draft.replace(path)
+
+
+def load_history(path: Path) -> History:
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            table = json.loads(arrays["table"].tobytes())
+            weights = [arrays[name] for name in arrays.files if name != "table"]
+    except (BadZipFile, EOFError, KeyError, ValueError):
+        raise InputError(f"{path} is damaged; delete it to begin that search again") from None
+    records = {
+        number: Record(
+            row["position"],
+            Settings(**row["settings"]),
+            Outcome(**row["outcome"] | {"state": State(row["outcome"]["state"])}),
+        )
+        for number, row in table["records"]
+    }
+    return History(records, weights, table["seconds"])

@@ -1,0 +1,128 @@
+"""Where trials run: in this process, in one process for each local core, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from abc import ABC, abstractmethod
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from dask.base import tokenize
+
+from hazecast_training.search.trial import Outcome, Trial, Weights
+
+Running = Future[tuple[Outcome, Weights]]
+
+WORKER_BYTES = 2 * 2**30  # TensorFlow and a few years of windows
+ONE_THREAD = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
+
+
+class Workers(ABC):
+    """Each worker is sent the data once, and then any number of trials, of any number of searches."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.digest: str = tokenize(data)
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many trials can run at once now."""
+
+    @abstractmethod
+    def submit(self, trial: Trial) -> Running: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class ThisProcess(Workers):
+    def count(self) -> int:
+        return 1
+
+    def submit(self, trial: Trial) -> Running:
+        future: Running = Future()
+        try:
+            future.set_result(trial.run(self.data))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def close(self) -> None:
+        """Nothing was started."""
+
+
+class Processes(Workers):
+    """Joined by pipes: a local Dask cluster would open ports through which any user could run code.
+
+    Each process is a pool of its own, because a pool fails all its trials when one of its processes dies.
+    """
+
+    def __init__(self, data: Any, count: int) -> None:
+        super().__init__(data)
+        self._count = count
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        self._pools: dict[ProcessPoolExecutor, Running] = {}  # with the last trial of each
+
+    def count(self) -> int:
+        return self._count
+
+    def submit(self, trial: Trial) -> Running:
+        idle = (pool for pool, last in self._pools.items() if last.done())
+        pool = next(idle, None) or self._start()
+        try:
+            self._pools[pool] = pool.submit(_run, trial)
+        except BrokenProcessPool:
+            del self._pools[pool]
+            return self.submit(trial)
+        return self._pools[pool]
+
+    def close(self) -> None:
+        self._held_end.close()
+        for pool in self._pools:
+            pool.shutdown()
+
+    def _start(self) -> ProcessPoolExecutor:
+        spawn = multiprocessing.get_context("spawn")  # TensorFlow does not survive a fork
+        pool = ProcessPoolExecutor(1, spawn, _prepare, (self._lifeline,))
+        pool.submit(_keep, self.data)
+        return pool
+
+
+_data: Any = None  # in a worker process
+
+
+def _prepare(lifeline: Connection) -> None:
+    def end_with_parent() -> None:
+        wait([lifeline])  # returns when the parent closes its end, or is killed
+        os._exit(0)
+
+    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _keep(data: Any) -> None:
+    global _data
+    _data = data
+
+
+def _run(trial: Trial) -> tuple[Outcome, Weights]:
+    return trial.run(_data)
+
+
+def start_workers(data: Any, *, count: int | None = None, cluster: str | None = None) -> closing[Workers]:
+    """For a `with` block. By default, a process for each core, as far as memory allows."""
+    if cluster is not None:
+        from hazecast_training.search.cluster import Cluster
+
+        return closing(Cluster(data, cluster))
+    if count is None:
+        from dask.system import CPU_COUNT
+        from distributed.system import MEMORY_LIMIT
+
+        count = min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES)
+    return closing(Processes(data, count) if count > 1 else ThisProcess(data))
