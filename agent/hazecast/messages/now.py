@@ -1,0 +1,120 @@
+"""The `now` message: the last hour's values, their quality and grades, and the index."""
+
+from math import isnan
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from hazecast.air.hours import rfc3339
+from hazecast.air.index import index_series
+from hazecast.air.quality import Checked
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
+from hazecast.air.standards import Bands, Standard
+from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
+from hazecast.messages.index import Index, describe_index
+
+
+class Measurement(TypedDict):
+    """An hourly mean. `value` is null unless `quality` is ok or suspect; `raw` is what the sensor said."""
+
+    value: float | None
+    unit: str
+    quality: Literal["ok", "suspect", "invalid", "missing"]
+    flags: list[str]
+    raw: float | None
+
+
+class GradedMeasurement(Measurement):
+    """`grade` counts from 0, the cleanest. It is `indicative` if its band is not one for a single hour."""
+
+    grade: int | None
+    label: str | None
+    name: str | None
+    colour: str | None
+    window: str | None
+    indicative: bool
+
+
+class NowBody(TypedDict):
+    time: Time
+    standard: str
+    pollutants: dict[str, GradedMeasurement]
+    weather: dict[str, Measurement]
+    index: Index | None
+
+
+class NowMessage(Envelope, NowBody):
+    """The station's last hour, named by its start. `index` is null if the standard has only grades."""
+
+
+def now_message(
+    station: str,
+    checked: Checked,
+    standard: Standard,
+    expected: tuple[str, ...],
+    rejected: dict[str, tuple[float | None, str]],
+    issued: float,
+) -> NowMessage:
+    """For the last row. `rejected` has the values that were kept out of that hour, each with its reason."""
+    hours, row = checked.hours, len(checked.hours) - 1
+    reasons = checked.reasons(row)
+    body: NowBody = {
+        "time": rfc3339(hours.last, hours.zone),
+        "standard": standard.name,
+        "pollutants": {},
+        "weather": {},
+        "index": None,
+    }
+    for quantity, value, raw in zip(
+        QUANTITIES, hours.values[row].tolist(), checked.raw.values[row].tolist(), strict=True
+    ):
+        flags = reasons.get(quantity, [])
+        if isnan(raw) and quantity in rejected:
+            raw, reason = rejected[quantity]
+            flags = [*flags, reason]
+        elif isnan(raw) and quantity not in expected:
+            continue
+        measurement = _measurement(quantity, value, raw, flags)
+        if quantity in POLLUTANTS:
+            body["pollutants"][quantity] = _graded(measurement, standard.bands(quantity))
+        else:
+            body["weather"][quantity] = measurement
+    if standard.has_index:
+        body["index"] = describe_index(index_series(standard, hours, expected, row), slice(None))[0]
+    return {**envelope(station, body, issued=issued, expires=hours.last + LIFETIME, zone=hours.zone), **body}
+
+
+def _measurement(quantity: str, value: float, raw: float | None, flags: list[str]) -> Measurement:
+    usable = not isnan(value)
+    return {
+        "value": value if usable else None,
+        "unit": UNITS[quantity],
+        "quality": ("suspect" if flags else "ok") if usable else ("invalid" if flags else "missing"),
+        "flags": flags,
+        "raw": None if raw is None or isnan(raw) else raw,
+    }
+
+
+def _graded(measurement: Measurement, bands: Bands | None) -> GradedMeasurement:
+    value = measurement["value"]
+    if bands is None or value is None:
+        return {
+            **measurement,
+            "grade": None,
+            "label": None,
+            "name": None,
+            "colour": None,
+            "window": None,
+            "indicative": False,
+        }
+    grade = int(bands.edges.searchsorted(value))
+    level, window = bands.levels[grade], bands.windows[grade]
+    return {
+        **measurement,
+        "grade": grade,
+        "label": level.label,
+        "name": level.name,
+        "colour": level.colour,
+        "window": window,
+        "indicative": window != "1h",
+    }
