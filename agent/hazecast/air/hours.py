@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
+from math import isnan
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -94,7 +95,21 @@ class Hours:
             values[low - first : high - first] = self.values[low:high]
         return replace(self, start=self.time(first), values=values)
 
+    def at(self, row: int) -> dict[str, float]:
+        """The values that an hour has."""
+        means = zip(QUANTITIES, self.values[row].tolist(), strict=True)
+        return {quantity: mean for quantity, mean in means if not isnan(mean)}
+
     def pollutants(self) -> tuple[str, ...]:
         """Those with a value in any hour."""
         seen = ~np.isnan(self.values[:, : len(POLLUTANTS)]).all(axis=0)
         return tuple(POLLUTANTS[column] for column in np.flatnonzero(seen))
+
+    def expected(self) -> tuple[str, ...]:
+        """The pollutants that the station is taken to measure: those of the last day."""
+        return self.rows(max(len(self) - 24, 0), len(self)).pollutants()
+
+    def until_last_pollutant(self) -> "Hours":
+        """Without the hours at the end that hold no pollutant. The last one left is a forecast's origin."""
+        observed = np.flatnonzero(~np.isnan(self.values[:, : len(POLLUTANTS)]).all(axis=1))
+        return self.rows(0, int(observed[-1]) + 1 if len(observed) else 0)

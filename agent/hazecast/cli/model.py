@@ -1,0 +1,103 @@
+"""`hazecast model info`, `install` and `rollback`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from hazecast.cli.options import ConfigOption, JsonOption
+
+if TYPE_CHECKING:
+    from hazecast.service.config import Config
+
+model = Typer(
+    help="Show, install or roll back the agent's model.", no_args_is_help=True, rich_markup_mode=None
+)
+
+OneStation = Annotated[str | None, Option("--station", metavar="ID", help="This station alone, not all.")]
+
+
+@model.command()
+def info(
+    bundle: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="A bundle; by default the one in use.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option("--config", "-c", metavar="FILE", help="The agent's configuration.")
+    ] = None,
+    station: OneStation = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Verify a bundle and describe it. With no bundle and no configuration, the starter.
+
+    \b
+    Example:
+      hazecast model info --config hazecast.toml --station yard
+    """
+    from hazecast.forecast.bundle import load_bundle
+    from hazecast.service.config import load_config
+
+    if bundle is None and config:
+        settings = load_config(config)
+        bundle = _in_use(settings, _scope(settings, station))
+    loaded = load_bundle(bundle)
+    print(loaded.manifest.model_dump_json(indent=2) if as_json else _describe(loaded))
+
+
+@model.command()
+def install(
+    bundle: Annotated[
+        Path, Argument(metavar="BUNDLE", help="A bundle's folder, or a zip or tar archive of one.")
+    ],
+    config: ConfigOption,
+    station: OneStation = None,
+) -> None:
+    """Verify a bundle and switch to it. A running agent follows within seconds.
+
+    \b
+    Example:
+      hazecast model install yard-model.zip --config hazecast.toml --station yard
+    """
+    from hazecast.service.config import load_config
+    from hazecast.service.shelf import EVERY_STATION, Shelf
+
+    settings = load_config(config)
+    shelf = Shelf(settings.state_dir)
+    installed = shelf.install(bundle, _scope(settings, station))
+    print(f"{station or 'all stations'}: now on {installed.name}")
+    if station is None and (
+        own := [s for s, used in shelf.active().history.items() if used and s != EVERY_STATION]
+    ):
+        print(f"these keep a model of their own: {', '.join(own)}")
+
+
+@model.command()
+def rollback(config: ConfigOption, station: OneStation = None) -> None:
+    """Go back to the model that was in use before the last install.
+
+    \b
+    Example:
+      hazecast model rollback --config hazecast.toml --station yard
+    """
+    from hazecast.forecast.bundle import load_bundle
+    from hazecast.service.config import load_config
+    from hazecast.service.shelf import Shelf
+
+    settings = load_config(config)
+    scope = _scope(settings, station)
+    Shelf(settings.state_dir).roll_back(scope)
+    print(f"{station or 'all stations'}: back on {load_bundle(_in_use(settings, scope)).name}")
+
+
+def _scope(config: "Config", station: str | None) -> str:
+    from hazecast.cli.stations import find_station
+    from hazecast.service.shelf import EVERY_STATION
+
+    return EVERY_STATION if station is None else find_station(config, station).id
+
+
+def _in_use(config: "Config", scope: str) -> Path | None:
+    from hazecast.service.models import candidates
+    from hazecast.service.shelf import Shelf
+
+    return candidates(config, Shelf(config.state_dir).active(), scope)[0]

@@ -1,0 +1,115 @@
+"""`health`, about a station's data and forecasts, and the status of the agent itself."""
+
+from collections.abc import Mapping
+from datetime import UTC, tzinfo
+from secrets import token_hex
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from hazecast import __version__
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
+
+HEALTH_LIFETIME = HOUR // 2
+HEARTBEAT_LIFETIME = 180
+
+
+class RecentSkill(TypedDict):
+    """Over the last 30 days: `skill` is 1 - MAE / MAE of persistence, `coverage` the share within q10-q90."""
+
+    skill: float | None
+    coverage: float | None
+    cases: int
+
+
+class HealthBody(TypedDict):
+    name: str
+    timezone: str
+    status: Literal["ok", "faulty", "maintenance", "stale", "no_data"]
+    last_reading: Time | None
+    data_age: int | None
+    last_hour: Time | None
+    faults: dict[str, list[str]]
+    maintenance_until: Time | None
+    rejected: dict[str, int]
+    last_rejection: str | None
+    model: str | None
+    skill: dict[str, RecentSkill]
+
+
+class HealthMessage(Envelope, HealthBody):
+    """`data_age` is in seconds at `issued`. `faults` are those of the last hour. `rejected` counts from the agent's start."""
+
+
+class AgentMessage(TypedDict):
+    """`online` is renewed every minute. `offline` is the broker's doing, or a clean stop, and never expires."""
+
+    schema: Literal[1]
+    id: str
+    agent: str
+    status: Literal["online", "offline"]
+    issued: Time
+    expires: Time | None
+    version: str
+    problems: dict[str, str]
+    totals: dict[str, int]
+
+
+def health_message(
+    station: str,
+    *,
+    name: str,
+    zone: tzinfo,
+    last_reading: float | None,
+    last_hour: int | None,
+    faults: dict[str, list[str]],
+    maintenance_until: float | None,
+    rejected: Mapping[str, int],
+    last_rejection: str | None,
+    model: str | None,
+    skill: dict[str, RecentSkill],
+    issued: float,
+) -> HealthMessage:
+    def moment(time: float | None) -> str | None:
+        return None if time is None else rfc3339(time, zone)
+
+    body: HealthBody = {
+        "name": name,
+        "timezone": str(zone),
+        "status": "ok",
+        "last_reading": moment(last_reading),
+        "data_age": None if last_reading is None else round(issued - last_reading),
+        "last_hour": moment(last_hour),
+        "faults": faults,
+        "maintenance_until": moment(maintenance_until),
+        "rejected": dict(rejected),
+        "last_rejection": last_rejection,
+        "model": model,
+        "skill": skill,
+    }
+    if maintenance_until is not None:
+        body["status"] = "maintenance"
+    elif last_reading is None:
+        body["status"] = "no_data"
+    elif issued - last_reading >= LIFETIME - HOUR:
+        body["status"] = "stale"
+    elif faults:
+        body["status"] = "faulty"
+    return {**envelope(station, body, issued=issued, expires=issued + HEALTH_LIFETIME, zone=zone), **body}
+
+
+def agent_message(
+    agent: str, *, online: bool, problems: Mapping[str, str], totals: Mapping[str, int], issued: float
+) -> AgentMessage:
+    return {
+        "schema": 1,
+        "id": token_hex(10),
+        "agent": agent,
+        "status": "online" if online else "offline",
+        "issued": rfc3339(issued, UTC),
+        "expires": rfc3339(issued + HEARTBEAT_LIFETIME, UTC) if online else None,
+        "version": __version__,
+        "problems": dict(problems),
+        "totals": dict(totals),
+    }

@@ -1,0 +1,226 @@
+"""The agent's loop: hear, save, acknowledge, work, send."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+
+from hazecast.service import systemd
+from hazecast.service.config import Config
+from hazecast.service.database import is_corruption, is_sound, set_aside
+from hazecast.service.intake import Intake
+from hazecast.service.link import Letter, Link
+from hazecast.service.models import Models
+from hazecast.service.presence import Presence, status, stored_agent_id
+from hazecast.service.roster import Roster
+from hazecast.service.schedule import Schedule
+from hazecast.service.store import Store
+from hazecast.service.timing import EARLIEST
+from hazecast.service.vitals import Vitals
+from hazecast.service.worker import Worker
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+RETRY_SECONDS = 2.0
+WATCHDOG_SECONDS = 5.0
+BURST, BURST_PAUSE, LONGEST_BURST = 10, 0.005, 1.0
+MOST_UNSAVED_BYTES, LETTER_BYTES = 8_000_000, 300
+
+
+@dataclass
+class Desk:
+    """The parts that work on the database. They are made anew with it after a storage failure."""
+
+    store: Store
+    intake: Intake
+    worker: Worker
+
+
+class Agent:
+    def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
+        self.vitals = Vitals()
+        self._config, self._clock = config, clock
+        name = config.agent_id or stored_agent_id(config.state_dir)
+        self._link = Link(
+            config.broker,
+            f"hazecast-{name}",
+            lambda: status(name, self.vitals, clock(), online=False),
+            self.vitals,
+            clock,
+        )
+        self._presence = Presence(name, self._link, self.vitals)
+        self._roster, self._models = Roster(config), Models(config, self.vitals)
+        self._schedule = Schedule(clock)
+        self._desk: Desk | None = None
+        self._unsaved: list[Letter] = []
+        self._unsaved_bytes = 0
+        self._greeted = self._restored = 0  # numbers of connections
+        self._sent = 0  # the last outbox number handed to this connection
+        self._step = 0.0
+        self._round_due = self._suspect_database = True
+        self._retry_at = self._worked_at = self._fed_at = 0.0
+
+    def run(self, stop: Event) -> None:
+        log.info(
+            "starting with %d station(s), graded by %s",
+            len(self._roster.stations),
+            self._config.standard.name,
+        )
+        self._models.refresh()
+        systemd.notify("READY=1")
+        try:
+            wait = 0.0
+            while not stop.is_set():
+                wait = self._turn(wait)
+        finally:
+            self._close()
+
+    def _turn(self, wait: float) -> float:
+        """Returns how long the next turn may wait for messages."""
+        letters = self._link.poll(wait)
+        self._keep_time()
+        if self._link.connection != self._greeted and self.vitals.connected:
+            self._greeted, self._sent = self._link.connection, 0
+            self._presence.greet(self._roster.topics, self._clock())
+        self._hear(letters)
+        wait = POLL_SECONDS
+        if time.monotonic() >= self._retry_at:
+            try:
+                wait = self._use_store(self._desk or self._open_desk(), burst=len(letters) >= BURST)
+            except (sqlite3.Error, OSError) as error:
+                self._storage_failed(error)
+        self._presence.report_changes(self._clock())
+        self.vitals.turned = time.monotonic()
+        if self.vitals.turned - self._fed_at >= WATCHDOG_SECONDS:
+            self._fed_at = self.vitals.turned
+            systemd.notify("WATCHDOG=1")
+        return wait
+
+    def _keep_time(self) -> None:
+        if step := self._schedule.step():
+            log.warning("the clock was set %s by %.0f s", "forward" if step > 0 else "back", abs(step))
+            self._step += step
+            self._presence.shift(step)
+        if self._schedule.round_due():
+            self._round_due = True
+            self._presence.beat(self._clock())
+            unset = self._clock() < EARLIEST
+            self.vitals.report("clock", "it is not set; readings are held until it is" if unset else None)
+
+    def _hear(self, letters: list[Letter]) -> None:
+        for letter in letters:
+            letter.queued = self._presence.is_behind(letter.arrived)
+            if self._presence.hear(letter):
+                letter.payload = b""  # still acknowledged in its turn, as MQTT requires
+            else:
+                self.vitals.totals["messages"] += 1
+            if letter.qos == 0 and self._unsaved_bytes > MOST_UNSAVED_BYTES:
+                self.vitals.totals["unsaved_dropped"] += 1
+            else:
+                self._unsaved.append(letter)
+                self._unsaved_bytes += LETTER_BYTES + len(letter.payload)
+        if not self._unsaved:
+            self._presence.note_silence(self._clock())
+
+    def _use_store(self, desk: Desk, *, burst: bool) -> float:
+        if self._unsaved:
+            desk.intake.take(self._unsaved)
+            self._link.acknowledge(self._unsaved)
+            self._unsaved, self._unsaved_bytes = [], 0
+        if burst and time.monotonic() - self._worked_at < LONGEST_BURST:
+            return BURST_PAUSE  # the broker drops what overflows its queue, so that is emptied first
+        self._worked_at, now = time.monotonic(), self._clock()
+        if self._models.refresh():
+            desk.worker.review_all()
+        self.vitals.report("storage", None)
+        if self._presence.catching_up:
+            return POLL_SECONDS
+        self._work(desk, now)
+        self._send(desk.store)
+        return min(desk.worker.idle_for(now), POLL_SECONDS)
+
+    def _work(self, desk: Desk, now: float) -> None:
+        store, link = desk.store, self._link
+        restore = self._restored != link.connection and self.vitals.connected
+        confirm = link.delivered and (link.settled or len(link.delivered) >= 1000)
+        if not (self._round_due or restore or confirm or desk.worker.idle_for(now) == 0):
+            return
+        with store.transaction():
+            if self._step:
+                desk.intake.clock_stepped(self._step, now)
+            if restore:
+                store.outbox.restore(
+                    self._roster.stations, self._presence.alerts_at_broker, self._link.sent_topics
+                )
+            store.outbox.delivered(link.delivered)
+            if self._round_due and now >= EARLIEST:
+                desk.worker.round(now)
+                store.note("caught_up", self._presence.caught_up)
+            if now >= EARLIEST:
+                desk.worker.work(now)
+        self.vitals.totals["published"] += len(link.delivered)
+        link.delivered.clear()
+        self._step, self._round_due = 0.0, False
+        if restore:
+            self._restored = link.connection
+
+    def _send(self, store: Store) -> None:
+        for number, topic, payload in store.outbox.waiting(self._sent, max(self._link.room, 0)):
+            self._link.send(topic, payload, number)
+            self._sent = number
+
+    def _open_desk(self) -> Desk:
+        state_dir, now = self._config.state_dir, self._clock()
+        if self._suspect_database and not is_sound(state_dir):
+            folder = set_aside(state_dir)
+            self.vitals.report("database", f"it was corrupt and is kept in {folder}; a new one was started")
+            self._link.forget_numbers()
+            self._sent = 0
+        store = Store(state_dir)
+        try:
+            self._roster.recall(store.devices())
+            intake = Intake(store, self._roster, self.vitals)
+            with store.transaction():  # also shows that the disk takes writes again
+                intake.clock_stepped(0, now)
+                self._presence.caught_up = self._presence.caught_up or store.fact("caught_up")
+                store.note("opened", now)
+        except BaseException:
+            store.close()
+            raise
+        self._suspect_database, self._round_due = False, True
+        self._desk = Desk(store, intake, Worker(self._config, store, self._roster, self._models, self.vitals))
+        return self._desk
+
+    def _storage_failed(self, error: Exception) -> None:
+        self.vitals.report(
+            "storage",
+            f"cannot write in {self._config.state_dir} ({error}); readings wait, unacknowledged, until it works",
+        )
+        self._suspect_database |= is_corruption(error)
+        self._retry_at = time.monotonic() + RETRY_SECONDS
+        if self._desk:
+            self._desk.store.close()
+            self._desk = None
+
+    def _close(self) -> None:
+        systemd.notify("STOPPING=1")
+        self._presence.leave(self._clock())
+        give_up = time.monotonic() + RETRY_SECONDS
+        while self.vitals.connected and not self._link.settled and time.monotonic() < give_up:
+            self._hear(self._link.poll(0.05))
+        if desk := self._desk:
+            try:
+                desk.intake.take(self._unsaved)
+                self._link.acknowledge(self._unsaved)
+                with desk.store.transaction():
+                    desk.store.outbox.delivered(self._link.delivered)
+                    desk.store.note("caught_up", self._presence.caught_up)
+            except sqlite3.Error as error:
+                self._storage_failed(error)
+            desk.store.close()
+        self._link.close()
+        self._schedule.close()
+        log.info("stopped")

@@ -1,0 +1,144 @@
+"""From a station's stored hours to its messages: grades, forecast, alerts, outlook and health."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from hazecast.air import quality
+from hazecast.air.closing import ClosedHour
+from hazecast.air.hours import HOUR, Hours
+from hazecast.air.quality import Checked
+from hazecast.alerts.review import review
+from hazecast.alerts.rules import default_rules
+from hazecast.forecast.distribution import Forecasts
+from hazecast.forecast.forecaster import WINDOW
+from hazecast.forecast.outlook import OUTLOOK_WINDOW
+from hazecast.messages.envelope import station_topic
+from hazecast.messages.forecast import forecast_message
+from hazecast.messages.health import RecentSkill, health_message
+from hazecast.messages.now import now_message
+from hazecast.messages.outlook import outlook_message
+from hazecast.service.config import Config
+from hazecast.service.models import Models
+from hazecast.service.roster import Station
+from hazecast.service.store import Store
+from hazecast.service.timing import is_current
+from hazecast.service.vitals import Vitals
+
+# A forecast's origin may lie two hours before the last closed hour.
+HISTORY = max(WINDOW, OUTLOOK_WINDOW) + quality.LOOKBACK + 2
+
+
+class Announcer:
+    """Announcing twice is harmless: the outbox drops a message that says nothing new."""
+
+    def __init__(self, config: Config, store: Store, models: Models, vitals: Vitals) -> None:
+        self._config, self._store, self._models, self._vitals = config, store, models, vitals
+        self._standard, self._rules = config.standard, config.alerts or default_rules(config.standard)
+
+    def announce(self, station: Station, now: float, *, outlook: bool) -> None:
+        archive = self._store.archive
+        last = archive.last_hour(station.id, now)
+        if last is None:
+            self._health(station, None, ClosedHour(), now)
+            return
+        checked = quality.check(archive.hours(station.id, last, HISTORY, station.zone))
+        closed = archive.get(station.id, last)[0] or ClosedHour()
+        expected = _expected(station, checked.raw)
+        forecasts = None
+        if is_current(last, now):
+            self._post(
+                station,
+                "now",
+                now_message(station.id, checked, self._standard, expected, closed.rejected, now),
+            )
+            forecasts = self._forecast(station, checked, now)
+        self._alerts(station, checked, forecasts, expected, now)
+        if outlook:
+            self._outlook(station, checked.hours, expected, now)
+        self._health(station, checked, closed, now)
+
+    def _forecast(self, station: Station, checked: Checked, now: float) -> Forecasts | None:
+        observed = checked.hours.until_last_pollutant()
+        fresh = len(observed) > 0 and is_current(observed.last, now)
+        if not fresh and not _holds(self._store.outbox.last(station_topic(station.id, "forecast")), now):
+            return None
+        hours = observed if fresh else checked.hours
+        forecaster = self._models.forecaster(station.id)
+        forecasts = forecaster.forecast(hours, np.array([len(hours) - 1]), self._store.cache(station.id))
+        if not fresh:  # the data behind the retained forecast was withdrawn, so an empty one takes its place
+            forecasts = replace(forecasts, quantiles=np.full_like(forecasts.quantiles, np.nan))
+        expected = _expected(station, checked.raw.rows(0, len(hours)))
+        self._post(
+            station, "forecast", forecast_message(station.id, hours, forecasts, self._standard, expected, now)
+        )
+        return forecasts if fresh else None
+
+    def _alerts(
+        self,
+        station: Station,
+        checked: Checked,
+        forecasts: Forecasts | None,
+        expected: tuple[str, ...],
+        now: float,
+    ) -> None:
+        states = self._store.alert_states(station.id)
+        result = review(station.id, self._rules, states, checked, forecasts, self._standard, expected, now)
+        self._store.save_alert_states(station.id, result.states)
+        for rule, message in result.messages:
+            self._post(station, f"alert/{rule}", message)
+
+    def _outlook(self, station: Station, hours: Hours, expected: tuple[str, ...], now: float) -> None:
+        bundle = self._models.bundle(station.id)
+        message = outlook_message(
+            station.id, hours, bundle.outlook if bundle else None, self._standard, expected, now
+        )
+        if _holds(message, now):
+            self._post(station, "outlook", message)
+
+    def _health(self, station: Station, checked: Checked | None, closed: ClosedHour, now: float) -> None:
+        last_reading = self._store.inbox.last_time(station.id, now)
+        faults: dict[str, list[str]] = {}
+        skill: dict[str, RecentSkill] = {}
+        if checked:
+            last_reading = max(last_reading or 0, min(checked.raw.last + HOUR, now))
+            faults = {p: ["missing"] for p in _expected(station, checked.raw) if p not in closed.values}
+            faults |= {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
+            faults |= checked.reasons(len(checked.raw) - 1)
+            scores = self._models.forecaster(station.id).recent_skill(
+                checked.hours, self._store.cache(station.id)
+            )
+            skill = {
+                p: {"skill": s.skill, "coverage": s.coverage, "cases": s.cases} for p, s in scores.items()
+            }
+        bundle = self._models.bundle(station.id)
+        message = health_message(
+            station.id,
+            name=station.name,
+            zone=station.zone,
+            last_reading=last_reading,
+            last_hour=checked.raw.last if checked else None,
+            faults=faults,
+            maintenance_until=max(
+                (m.stop for m in self._store.archive.maintenance(station.id, now, now)), default=None
+            ),
+            rejected=self._vitals.station_rejected.get(station.id, {}),
+            last_rejection=self._vitals.last_rejection.get(station.id),
+            model=bundle.name if bundle else None,
+            skill=skill,
+            issued=now,
+        )
+        self._post(station, "health", message)
+
+    def _post(self, station: Station, kind: str, message: Any) -> None:
+        self._store.outbox.post(station.id, station_topic(station.id, kind), message)
+
+
+def _expected(station: Station, raw: Hours) -> tuple[str, ...]:
+    return station.config.pollutants or raw.expected()
+
+
+def _holds(message: Any, now: float) -> bool:
+    return message is not None and datetime.fromisoformat(message["expires"]).timestamp() > now

@@ -1,0 +1,75 @@
+"""Messages on their way to the broker, and the newest one of each topic."""
+
+import sqlite3
+from collections.abc import Collection, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from pydantic_core import from_json
+
+from hazecast.messages.envelope import ROOT, encode
+
+ALERTS = f"{ROOT}/*/alert/*"
+DIGESTS_KEPT = 24
+
+
+class Outbox:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def post(self, station: str, topic: str, message: Mapping[str, Any]) -> None:
+        """Queues a message, unless it says what the topic's last one said."""
+        digest = message.get("id") or blake2b(encode(message), digest_size=10).hexdigest()
+        row = self._db.execute("SELECT digests FROM retained WHERE topic = ?", (topic,)).fetchone()
+        digests = row[0].split() if row else []
+        if digests[-1:] == [digest]:
+            return
+        if digest in digests and "id" in message:
+            # A correction was taken back. Under its first id, subscribers would skip this as a redelivery.
+            message = {**message, "id": f"{digest}-{digests.count(digest)}"}
+        payload = encode(message)
+        self._db.execute(
+            "INSERT INTO retained VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET digests = ?3, payload = ?4",
+            (topic, station, " ".join([*digests, digest][-DIGESTS_KEPT:]), payload),
+        )
+        self._db.execute("INSERT INTO outbox VALUES (NULL, ?, ?)", (topic, payload))
+
+    def waiting(self, after: int, most: int) -> list[tuple[int, str, bytes]]:
+        """The number, topic and payload of the next messages, in order."""
+        query = "SELECT number, topic, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?"
+        return self._db.execute(query, (after, most)).fetchall()
+
+    def delivered(self, numbers: Collection[int]) -> None:
+        self._db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
+
+    def restore(
+        self, stations: Collection[str], at_broker: Mapping[str, bytes], sent: Collection[str]
+    ) -> None:
+        """Queues each topic's last message again, unless the broker has it or is about to."""
+        query = "SELECT topic, station FROM retained WHERE topic NOT IN (SELECT topic FROM outbox)"
+        for topic, station in self._db.execute(query).fetchall():
+            if station in stations and topic not in sent:
+                self._db.execute(
+                    "INSERT INTO outbox SELECT NULL, topic, payload FROM retained WHERE topic = ? AND payload != ?",
+                    (topic, at_broker.get(topic, b"")),
+                )
+
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM outbox").fetchone()[0])
+
+    def trim(self, most: int) -> int:
+        """Drops the oldest messages beyond `most`, alerts last of all, and says how many."""
+        excess = len(self) - most
+        if excess <= 0:
+            return 0
+        oldest = "SELECT number FROM outbox ORDER BY topic GLOB ?, number LIMIT ?"
+        return self._db.execute(f"DELETE FROM outbox WHERE number IN ({oldest})", (ALERTS, excess)).rowcount  # noqa: S608
+
+    def last(self, topic: str) -> dict[str, Any] | None:
+        row = self._db.execute("SELECT payload FROM retained WHERE topic = ?", (topic,)).fetchone()
+        return from_json(row[0]) if row else None
+
+    def latest(self, station: str) -> dict[str, dict[str, Any]]:
+        """The last message on each of a station's topics."""
+        rows = self._db.execute("SELECT topic, payload FROM retained WHERE station = ?", (station,))
+        return {topic: from_json(payload) for topic, payload in rows}

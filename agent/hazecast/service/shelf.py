@@ -1,0 +1,132 @@
+"""The model bundles installed in a state folder, and which of them each station uses.
+
+A bundle is copied in and verified first. Only then is one small file, `active.json`, replaced to point
+at it, so a crash at any step leaves either the old model or the new one.
+"""
+
+import os
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from secrets import token_hex
+from typing import IO, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from hazecast.errors import InputError
+from hazecast.forecast.bundle import Bundle, load_bundle
+from hazecast.service.database import exclusive
+
+EVERY_STATION = "#"  # no station can have this id
+STEPS_KEPT = 5
+MOST_FILES, MOST_BYTES = 200, 200_000_000
+
+
+class Active(BaseModel):
+    """For a station or EVERY_STATION, the folders that it has used; the last is the one in use."""
+
+    format: Literal[1] = 1
+    history: dict[str, list[str]] = {}
+
+
+class Shelf:
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "models"
+        self.pointer = self.folder / "active.json"
+
+    def active(self) -> Active:
+        try:
+            return Active.model_validate_json(self.pointer.read_bytes())
+        except FileNotFoundError:
+            return Active()
+        except ValidationError:
+            raise InputError(
+                f"{self.pointer} is damaged or from a newer Hazecast; remove it and install again"
+            ) from None
+
+    def install(self, source: Path, station: str) -> Bundle:
+        with exclusive(self.folder / "install.lock", "another model is being installed; wait for it"):
+            active = self.active()
+            target = self.folder / f"bundle-{token_hex(4)}"
+            try:
+                _copy(source, target)
+                bundle = load_bundle(target)
+            except (InputError, OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
+                shutil.rmtree(target, ignore_errors=True)
+                cause = str(error).replace(str(target), str(source))
+                raise InputError(f"{source} was not installed, and the model in use stays: {cause}") from None
+            active.history[station] = [*active.history.get(station, []), target.name][-STEPS_KEPT:]
+            self._switch(active)
+            return bundle
+
+    def roll_back(self, station: str) -> None:
+        with exclusive(self.folder / "install.lock", "a model is being installed; wait for it"):
+            active = self.active()
+            if not active.history.get(station):
+                whom = "all stations" if station == EVERY_STATION else f"station {station} alone"
+                raise InputError(f"no model was installed for {whom}, so there is nothing to roll back")
+            active.history[station].pop()
+            self._switch(active)
+
+    def _switch(self, active: Active) -> None:
+        draft = self.pointer.with_suffix(".new")
+        _write(draft, active.model_dump_json(indent=2).encode())
+        draft.replace(self.pointer)
+        _sync(self.folder)
+        in_use = {name for names in active.history.values() for name in names}
+        for folder in self.folder.glob("bundle-*"):
+            if folder.name not in in_use:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A bundle is flat, so only a file's own name is used, and no entry can point outside `target`."""
+    target.mkdir()
+    room = MOST_BYTES
+    for count, (name, file) in enumerate(_files(source), 1):
+        path = PurePosixPath(name.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts or ":" in path.name:
+            raise InputError(f"its entry {name!r} points outside the bundle")
+        data = file.read(room + 1)
+        room -= len(data)
+        if room < 0 or count > MOST_FILES:
+            raise InputError(f"it is over the limit of {MOST_FILES} files or {MOST_BYTES // 10**6} MB")
+        _write(target / path.name, data)
+    _sync(target)
+
+
+def _files(source: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    if source.is_dir():
+        for path in sorted(path for path in source.iterdir() if path.is_file()):
+            with path.open("rb") as file:
+                yield path.name, file
+    elif zipfile.is_zipfile(source):
+        with zipfile.ZipFile(source) as zipped:
+            yield from (
+                (entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir()
+            )
+    elif tarfile.is_tarfile(source):
+        with tarfile.open(source) as tarred:
+            for member in tarred:
+                if member.isfile() and (content := tarred.extractfile(member)):
+                    yield member.name, content
+    else:
+        raise InputError("it is neither a bundle's folder nor a zip or tar archive of one")
+
+
+def _write(path: Path, data: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
