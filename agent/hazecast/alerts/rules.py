@@ -1,0 +1,129 @@
+"""Alert rules as users write them, and the thresholds that they come to under a standard."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, model_validator
+
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.standards import Level, Standard
+from hazecast.errors import InputError
+
+INDEX = "index"
+SENSOR_RULE = "sensor"
+WATCH_PROBABILITY = 0.4
+CLEAN_SHARE = 0.9  # unless a rule says otherwise, air is clean at this share of the level's concentration
+LONGEST_WINDOW = 24
+
+# For a standard with no index: the hourly values at which China's 2012 index turns to "lightly polluted".
+_PLAIN_LEVELS = {"pm25": 75, "pm10": 150, "so2": 500, "no2": 200, "co": 10, "o3": 200}
+
+
+def _rule_id(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("is part of a topic, so it takes 1 to 64 letters, digits, dots, - or _")
+    if name == SENSOR_RULE:
+        raise ValueError(f"{name!r} is the alert for silent and faulty sensors; choose another id")
+    return name
+
+
+def _subject(name: str) -> str:
+    subject = name.strip().lower().replace(".", "")
+    if subject not in (*POLLUTANTS, INDEX, "aqi"):
+        raise ValueError(f"{name!r} is not one of {', '.join(POLLUTANTS)} or {INDEX}")
+    return INDEX if subject == "aqi" else subject
+
+
+Amount = Annotated[float, Field(gt=0, le=1e6, strict=True)]
+
+
+class Rule(BaseModel):
+    """One `[[alert]]` table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: Annotated[str, AfterValidator(_rule_id)]
+    pollutant: Annotated[str, AfterValidator(_subject)]
+    above: Amount | None = None
+    grade: StrictInt | str | None = None  # this grade or a worse one
+    clear_below: Amount | None = None
+    window: int = Field(1, ge=1, le=LONGEST_WINDOW)
+    stations: tuple[str, ...] | None = Field(None, min_length=1)
+    probability: float = Field(WATCH_PROBABILITY, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.above is None) == (self.grade is None):
+            raise ValueError("give either `above` (a value) or `grade` (a grade's label or number)")
+        if self.pollutant == INDEX and self.window != 1:
+            raise ValueError("the index has its standard's own averaging; remove `window`")
+        return self
+
+    def applies_to(self, station: str) -> bool:
+        return self.stations is None or station in self.stations
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """What a rule alerts on. An edit that leaves this equal leaves the rule's episode alone."""
+
+    standard: str
+    pollutant: str
+    window: int
+    above: float  # as people know it
+    edge: float  # as it is compared, after the standard's rounding
+    clear_below: float | None = field(compare=False)  # None: the index is judged by its concentrations
+
+
+def default_rules(standard: Standard) -> tuple[Rule, ...]:
+    if standard.alert_above:
+        return (Rule(id=INDEX, pollutant=INDEX, above=standard.alert_above),)
+    return tuple(Rule(id=name, pollutant=name, above=above) for name, above in _PLAIN_LEVELS.items())
+
+
+def check_rule(rule: Rule, standard: Standard) -> None:
+    """Raises InputError if the rule cannot work under this standard."""
+    threshold_of(rule, standard)
+
+
+def threshold_of(rule: Rule, standard: Standard) -> Threshold:
+    if rule.pollutant == INDEX:
+        above = edge = _index_edge(rule, standard)
+        clear_below = rule.clear_below
+    else:
+        above, edge = (rule.above, rule.above) if rule.above else _band_edge(rule, standard)
+        clear_below = rule.clear_below or round(CLEAN_SHARE * above, 6)
+    if clear_below and clear_below > (above + 1 if rule.pollutant == INDEX else above):
+        raise InputError(
+            f"clear_below ({clear_below:g}) is over the level of the alert ({above:g}); lower it"
+        )
+    return Threshold(standard.name, rule.pollutant, rule.window, above, edge, clear_below)
+
+
+def _index_edge(rule: Rule, standard: Standard) -> float:
+    if not standard.has_index:
+        raise InputError(f"{standard.name} has no index; name a pollutant, or choose another standard")
+    if rule.above is None:
+        return float(standard.levels[_grade_number(rule, standard.levels)].low - 1)
+    if standard.rules.method == "levels" and rule.above >= (top := len(standard.levels)):
+        raise InputError(f"the index of {standard.name} ends at {top}, so it is never above {rule.above:g}")
+    return rule.above
+
+
+def _band_edge(rule: Rule, standard: Standard) -> tuple[float, float]:
+    bands = standard.bands(rule.pollutant)
+    if bands is None:
+        raise InputError(f"{standard.name} has no grades for {rule.pollutant}; give a value as `above`")
+    below = _grade_number(rule, bands.levels) - 1
+    return round(float(bands.limits[below]), 2), float(bands.edges[below])
+
+
+def _grade_number(rule: Rule, levels: tuple[Level, ...]) -> int:
+    labels = [level.label for level in levels]
+    wanted = re.sub(r"[\s-]+", "_", str(rule.grade).strip().lower())
+    numbers = {str(number): number for number in range(len(labels))}
+    if number := labels.index(wanted) if wanted in labels else numbers.get(wanted):
+        return number  # never 0: the cleanest grade or worse would always hold
+    choices = ", ".join(label for label in dict.fromkeys(labels) if label != labels[0])
+    raise InputError(f"grade {rule.grade!r} cannot raise an alert; use {choices}, or 1 to {len(labels) - 1}")
