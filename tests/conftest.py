@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,35 @@ def hazecast():
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def broker(tmp_path):
+    import rig
+
+    with rig.Broker(tmp_path / "broker") as running:
+        yield running
+
+
+@pytest.fixture
+def listener(broker):
+    import rig
+
+    with rig.Listener(broker.config) as running:
+        yield running
+
+
+@pytest.fixture
+def start_agent(tmp_path, broker, listener):
+    """Starts a real agent, with the arguments of `rig.Agent`, and waits until it is online."""
+    import rig
+
+    with ExitStack() as agents:
+
+        def start(*arguments, name="gateway", **options):
+            agent = rig.Agent(tmp_path / name, broker.port, *arguments, name=name, **options)
+            agents.enter_context(agent)
+            listener.expect(f"_agent/{name}", lambda message: message["status"] == "online")
+            return agent
+
+        yield start

@@ -1,0 +1,173 @@
+"""Real parts for tests and benchmarks: a broker on loopback, an agent process, and a subscriber."""
+
+import getpass
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from datetime import UTC
+from pathlib import Path
+
+from hazecast.air.hours import HOUR, hour_start, rfc3339
+from hazecast.service.client import visit
+from hazecast.service.config import BrokerConfig
+from hazecast.service.embedded import embedded_broker, free_port
+from hazecast.service.store import Store
+
+MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
+ONE_STATION = '[[station]]\nid = "yard"\ntimezone = "UTC"\n'
+
+# The real agent, on a clock that is moved by the number of seconds in a file.
+SHIFTED_AGENT = """
+import logging, sys, time
+from pathlib import Path
+from hazecast.cli.run import start_logging, stop_on_signal
+from hazecast.service.config import load_config
+from hazecast.service.serve import serve
+start_logging(logging.INFO)
+serve(load_config(Path(sys.argv[1])), stop_on_signal(), lambda: time.time() + float(Path(sys.argv[2]).read_text()))
+"""
+
+
+def wait_for(condition, what="a condition", timeout=30):
+    give_up = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < give_up, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def last_full_hour(zone=UTC):
+    return hour_start(time.time(), zone) - HOUR
+
+
+def hourly(hour, **values):
+    return {"time": rfc3339(hour, UTC), "period": HOUR, **values}
+
+
+class Running:
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *failure):
+        self.stop()
+
+
+class Broker(Running):
+    """Mosquitto where it is installed, with `settings` after its listener; otherwise the embedded broker."""
+
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.folder, self.settings, self.port = Path(folder), settings, free_port()
+        self.config = BrokerConfig(port=self.port)
+        self.process, self._parts = None, ExitStack()
+
+    def start(self):
+        if not MOSQUITTO:
+            self._parts.enter_context(embedded_broker(self.config))
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        file = self.folder / "mosquitto.conf"
+        file.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{self.settings}\n")
+        log = self._parts.enter_context((self.folder / "mosquitto.log").open("a"))
+        self.process = subprocess.Popen([MOSQUITTO, "-c", file], stdout=log, stderr=log)
+        self._parts.callback(self.process.wait)
+        self._parts.callback(self.process.terminate)
+        wait_for(self._listening, "Mosquitto")
+
+    def stop(self):
+        self._parts.close()
+
+    def _listening(self):
+        assert self.process.poll() is None, (self.folder / "mosquitto.log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Listener(Running):
+    """Hears `topics`, and publishes. `heard` holds (topic, message, time of arrival)."""
+
+    def __init__(self, broker_config, topics=("hazecast/#",)):
+        self.broker_config, self.topics, self.heard, self._parts = (
+            broker_config,
+            list(topics),
+            [],
+            ExitStack(),
+        )
+
+    def start(self):
+        self.client = self._parts.enter_context(visit(self.broker_config, self.topics, self._hear))
+
+    def stop(self):
+        self._parts.close()
+
+    def publish(self, topic, payload, **options):
+        payload = json.dumps(payload) if isinstance(payload, dict | list) else payload
+        self.client.publish(topic, payload, **{"qos": 1} | options).wait_for_publish(30)
+
+    def send(self, reading, station="yard", **options):
+        self.publish(f"hazecast/{station}/reading", reading, **options)
+
+    def messages(self, topic):
+        return [message for heard, message, _ in list(self.heard) if heard == f"hazecast/{topic}"]
+
+    def expect(self, topic, condition=lambda message: True, timeout=30):
+        """The newest message on hazecast/`topic` that meets the condition."""
+        found = wait_for(
+            lambda: [m for m in self.messages(topic) if condition(m)], f"a message on {topic}", timeout
+        )
+        return found[-1]
+
+    def _hear(self, message):
+        arrived = time.perf_counter()
+        if message.payload and not message.topic.endswith("/reading"):
+            self.heard.append((message.topic, json.loads(message.payload), arrived))
+
+
+class Agent(Running):
+    """`hazecast run` as a process of its own, with the agent id `gateway` unless `name` says otherwise.
+
+    `top` holds top-level keys, `broker` more keys of [broker], and `tables` the stations and anything after.
+    With a `clock` (seconds since 1970) the agent runs on that time, and `set_clock` steps it.
+    """
+
+    def __init__(self, folder, port, tables=ONE_STATION, *, top="", broker="", name="gateway", clock=None):
+        self.folder, self.process, self.shifted = Path(folder), None, clock is not None
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.config, self.state_dir = self.folder / "hazecast.toml", self.folder / "state"
+        top = top if "standard" in top else f'standard = "cn-2026"\n{top}'
+        text = f'state_dir = "state"\nagent_id = "{name}"\n{top}\n[broker]\nport = {port}\n{broker}\n{tables}'
+        self.config.write_text(text, "utf-8")
+        if self.shifted:
+            self.set_clock(clock)
+
+    def start(self, **options):
+        command = ["-m", "hazecast", "run", "--config", self.config]
+        if self.shifted:
+            command = ["-c", SHIFTED_AGENT, self.config, self.folder / "clock"]
+        with (self.folder / "agent.log").open("a") as log:
+            self.process = subprocess.Popen([sys.executable, *command], stderr=log, **options)
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+        self.process.wait(30)
+        assert "Traceback" not in self.log, self.log
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def set_clock(self, moment):
+        (self.folder / "clock.new").write_text(str(moment - time.time()))
+        (self.folder / "clock.new").replace(self.folder / "clock")
+
+    def store(self):
+        return Store(self.state_dir, read_only=True)
+
+    @property
+    def log(self):
+        return (self.folder / "agent.log").read_text()
