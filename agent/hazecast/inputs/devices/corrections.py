@@ -1,0 +1,53 @@
+"""What a source's settings do to a reading: gain, offset, humidity correction and calibration windows."""
+
+from dataclasses import replace
+from datetime import tzinfo
+
+from hazecast.air.quality import value_fault
+from hazecast.air.readings import Reading
+from hazecast.inputs.devices.source import Source
+
+USUAL_HUMIDITY = 50.0
+
+
+def epa_corrected(pm25: float, humidity: float) -> float:
+    """The US EPA's correction of PurpleAir's atmospheric PM2.5, in its form extended to heavy smoke."""
+    slope = 0.524 + (0.786 - 0.524) * _progress(pm25, 30, 50)
+    linear = slope * pm25 - 0.0862 * humidity + 5.75
+    smoke = 2.966 + 0.69 * pm25 + 0.000884 * pm25**2
+    return max(linear + (smoke - linear) * _progress(pm25, 210, 260), 0)
+
+
+def _progress(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0), 1)
+
+
+def twins_disagree(one: float, other: float) -> bool:
+    """The EPA's test for two channels of one sensor: apart by more than 5 ug/m3 and 70% of their mean."""
+    return abs(one - other) > max(5, 0.7 * (one + other) / 2)
+
+
+def corrected(
+    reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]
+) -> Reading:
+    values, status = dict(reading.values), dict(reading.status)
+    sound = values.keys() - status.keys()  # the others are kept as sent, for the record
+    if source.correction and "pm25" in sound:
+        if "humidity" not in sound:
+            problems.append(f"no humidity came with pm25, so its correction assumes {USUAL_HUMIDITY:.0f}%")
+        humidity = values["humidity"] if "humidity" in sound else USUAL_HUMIDITY
+        values["pm25"] = epa_corrected(values["pm25"], humidity)
+    for quantity in sound & (source.gain.keys() | source.offset.keys()):
+        value = values[quantity] * source.gain.get(quantity, 1) + source.offset.get(quantity, 0)
+        values[quantity] = value % 360 if quantity == "wind_direction" else value
+        if fault := value_fault(quantity, values[quantity]):
+            values[quantity], status[quantity] = reading.values[quantity], fault
+
+    start = arrived - reading.period if reading.time is None else reading.time
+    for window in source.calibration:
+        if window.touches(start, reading.period, clock):
+            status |= dict.fromkeys(values.keys() & window.quantities, "calibrating")
+    for quantity in source.ignore:
+        values.pop(quantity, None)
+        status.pop(quantity, None)
+    return replace(reading, values=values, status=status)

@@ -1,0 +1,164 @@
+"""The one mapper: from a record's fields, whatever the format, to quantities in our units."""
+
+import math
+import re
+from functools import lru_cache
+
+from hazecast.air.quality import CODES, value_fault
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
+from hazecast.air.units import MOLAR_MASSES, convert, find_unit
+from hazecast.errors import InputError
+from hazecast.inputs.devices.corrections import twins_disagree
+from hazecast.inputs.devices.formats import Format
+from hazecast.inputs.devices.payload import Cell, Path, number, text
+from hazecast.inputs.devices.source import Source
+from hazecast.inputs.devices.status import known_status, stated_status
+from hazecast.inputs.names import name_rank, quantity_named
+
+Cells = dict[Path, Cell]
+
+DUST = ("pm25", "pm10")
+TWINS_DISAGREE = "twins_disagree"
+PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
+STATUS_NAMES = ("status", "state", "mode")
+# In a message these are as likely a time, or the particle counts of an old airrohr.
+_UNSAFE_NAMES = ("at", "p1", "p2", "hr")
+
+
+def locate(cells: Cells, wanted: str) -> Path | None:
+    """The field that a setting names: `BME280/Pressure`, `BME280.Pressure`, or only the end of its path."""
+    wanted = "/" + re.sub(r"[./]value$", "", wanted.lower()).replace(".", "/").lstrip("/")
+    matches = [path for path in cells if f"/{'/'.join(path)}".lower().replace(".", "/").endswith(wanted)]
+    return min(matches, key=len, default=None)
+
+
+def stated(cells: Cells, wanted: str) -> object:
+    path = locate(cells, wanted)
+    return cells[path].value if path else None
+
+
+def map_values(
+    cells: Cells, source: Source, form: Format, problems: list[str]
+) -> tuple[dict[str, float], dict[str, str]]:
+    """A record's values, and why some of them must not count."""
+    values, status = {}, {}
+    for quantity, paths in _choose(cells, source, problems).items():
+        try:
+            channels = [_measure(quantity, path, cells, source, form) for path in paths]
+        except InputError as error:
+            problems.append(f"{quantity}: {error}")
+            continue
+        values[quantity] = sum(value / len(channels) for value, _ in channels)
+        if fault := next((fault for _, fault in channels if fault), None):
+            status[quantity] = fault
+        elif quantity in DUST and _channels_differ(cells, paths):
+            status[quantity] = TWINS_DISAGREE
+    if status.get("pm25") == TWINS_DISAGREE and "pm10" in values:
+        status.setdefault("pm10", TWINS_DISAGREE)  # both sizes come from the same laser
+    return values, status | _statuses(cells, source, values)
+
+
+def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list[Path]]:
+    """The field that holds each quantity, or the two of twin channels."""
+    only_named = source.format == "json" and source.fields
+    candidates = {} if only_named else _by_name(cells)
+    chosen = {}
+    for quantity in (q for q in QUANTITIES if q not in source.ignore):
+        if quantity in source.fields:
+            found = [path for wanted in source.fields[quantity] if (path := locate(cells, wanted))]
+        else:
+            found = candidates.get(quantity, [])
+        numeric = [path for path in found if number(cells[path].value) is not None]
+        if numeric:
+            chosen[quantity] = numeric if quantity in source.fields else _with_twin(quantity, numeric)
+        elif found and cells[found[0]].value is not None:
+            problems.append(f"{quantity}: {cells[found[0]].value!r:.40} is not a finite number")
+    return chosen
+
+
+def _by_name(cells: Cells) -> dict[str, list[Path]]:
+    """The fields that could hold each quantity, the best first."""
+    ranked: dict[str, list[tuple[int, Path]]] = {}
+    # Adafruit's libraries drop the decimal point: beside their pm100, pm10 means PM1.0.
+    pm100 = any(path[-1].startswith("pm100") for path in cells if path)
+    for path in filter(None, cells):
+        quantity, rank = _meaning(path)
+        if quantity and not (pm100 and quantity == "pm10" and not path[-1].startswith("pm100")):
+            ranked.setdefault(quantity, []).append((rank, path))
+    return {q: [path for _, path in sorted(found, key=lambda pair: pair[0])] for q, found in ranked.items()}
+
+
+@lru_cache(maxsize=1024)
+def _meaning(path: Path) -> tuple[str | None, int]:
+    """The objects around a field count: `wind/speed` is a quantity, and `ESP32/Temperature` is none."""
+    if path[-1].lower() in _UNSAFE_NAMES or (path[-1].isdigit() and len(path[-1]) == 1):
+        return None, 0
+    name = " ".join(path)
+    if quantity_named(path[-1]) and quantity_named(" ".join(path[:-1])):
+        name = path[-1]  # pm10 inside an object called pm25_sensor
+    return quantity_named(name), name_rank(name) + len(path)
+
+
+def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
+    *parents, name = best = paths[0]
+    stem = re.sub("_[ab]$", "", name)
+    twins = [(*parents, stem + ending) for ending in ("", "_a", "_b")]
+    present = [path for path in twins if path in paths]
+    return present[-2:] if quantity in DUST else [best]
+
+
+def _channels_differ(cells: Cells, paths: list[Path]) -> bool:
+    if len(paths) == 1:  # AirGradient sends the mean, and each channel beside it
+        paths = [("channels", channel, *paths[0]) for channel in "12"]
+    one, other = (number(cells[path].value) if path in cells else None for path in paths)
+    return one is not None and other is not None and twins_disagree(one, other)
+
+
+def _measure(
+    quantity: str, path: Path, cells: Cells, source: Source, form: Format
+) -> tuple[float, str | None]:
+    raw = number(cells[path].value) or 0.0
+    # A code must be seen before a unit or a gain disguises it.
+    if raw in CODES and (quantity in POLLUTANTS or raw < 0):
+        return raw, CODES[raw]
+    unit = source.units.get(quantity) or cells[path].unit or _unit(quantity, path, raw, cells, form)
+    value = convert(quantity, raw, unit, source.gas_celsius)
+    return (value, value_fault(quantity, value)) if math.isfinite(value) else (raw, "impossible")
+
+
+def _unit(quantity: str, path: Path, raw: float, cells: Cells, form: Format) -> str:
+    *parents, name = path
+    beside = ((*parents, f"{name}_unit"), (form.unit_fields.get(quantity, ""),))
+    if unit := next((text(cells[place].value) for place in beside if place in cells), None):
+        return unit
+    if unit := find_unit(name, quantity) or form.units.get(quantity):
+        return unit
+    if quantity in MOLAR_MASSES and not form.gases_in_our_units:
+        raise InputError(f'{name!r} has no unit; give the source one, such as units.{quantity} = "ppb"')
+    return "Pa" if quantity == "pressure" and raw >= PASCALS_FROM else UNITS[quantity]
+
+
+def _statuses(cells: Cells, source: Source, values: dict[str, float]) -> dict[str, str]:
+    """What the device itself says of its values. With no values, that withdraws earlier ones."""
+    if source.status_field is None:
+        return _plain_statuses(cells, values)
+    fields = source.status_field
+    wanted = dict.fromkeys(values or QUANTITIES, fields) if isinstance(fields, str) else fields
+    words = {field: text(stated(cells, field)) for field in set(wanted.values())}
+    return {
+        quantity: status
+        for quantity, field in wanted.items()
+        if (word := words[field]) and (status := stated_status(word, source.status_good))
+    }
+
+
+def _plain_statuses(cells: Cells, values: dict[str, float]) -> dict[str, str]:
+    """Without a setting, only unmistakable words in unmistakable places are heeded."""
+    found = {}
+    for path, cell in cells.items():
+        if isinstance(cell.value, str) and (status := known_status(cell.value)):
+            words = re.split("[ _]", " ".join(path).lower())
+            rest = " ".join(word for word in words if word not in STATUS_NAMES)
+            if any(word in STATUS_NAMES for word in words):
+                found |= {q: status for q in values if not rest or q == quantity_named(rest)}
+    return found

@@ -1,0 +1,98 @@
+"""A payload's bytes as JSON, numbers and flat fields, within limits of size and nesting."""
+
+import math
+from codecs import BOM_UTF8
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from hazecast.errors import InputError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 16
+MAX_FIELDS = 2_000  # different ones in a message
+MAX_READINGS = 2_000
+LONGEST_KEY = 100
+
+# Codecs and bridges often send {"name": "pm25", "value": 12, "unit": "ug/m3"} in place of "pm25": 12.
+VALUE_KEYS = ("value", "measurementValue", "val")
+LABEL_KEYS = ("value_type", "name", "parameter", "type")
+UNIT_KEYS = ("unit", "units", "unit_of_measurement")
+
+Path = tuple[str, ...]
+
+
+class Cell(NamedTuple):
+    value: object
+    unit: str | None = None
+
+
+@dataclass(slots=True)
+class Record:
+    """What a message says about one moment, before any name or unit has been interpreted."""
+
+    cells: dict[Path, Cell] = field(default_factory=dict)
+    stamp: object = None
+    age: float = 0  # seconds before arrival, for a device that has no clock
+    period: float = 0
+    device: str | None = None
+
+
+def parse_json(payload: bytes) -> Any:
+    try:
+        return from_json(payload.removeprefix(BOM_UTF8), cache_strings="keys")
+    except ValueError as error:
+        raise InputError(f"the payload is not JSON ({error}); check the source's format") from None
+
+
+def number(value: object) -> float | None:
+    """A finite number, also from text; None for anything else, such as true, "nan" or 1e999."""
+    if isinstance(value, bool) or not isinstance(value, float | int | str):
+        return None
+    try:
+        result = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def dig(document: object, path: str) -> Any:
+    """What lies at `a/b/c`, or None."""
+    for key in filter(None, path.split("/")):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def first_of(document: object, paths: tuple[str, ...]) -> Any:
+    return next((found for path in paths if (found := dig(document, path)) is not None), None)
+
+
+def text(value: object) -> str | None:
+    """A name, unit or status as short text; None if it is empty or no plain value."""
+    return str(value)[:LONGEST_KEY].strip() or None if isinstance(value, str | int | float) else None
+
+
+def flatten(node: object, path: Path = (), cells: dict[Path, Cell] | None = None) -> dict[Path, Cell]:
+    """Every plain value of a document, by its path."""
+    cells = {} if cells is None else cells
+    if len(path) > MAX_DEPTH:
+        raise InputError(f"the payload is nested more than {MAX_DEPTH} levels deep; send a flatter one")
+    if isinstance(node, list):
+        for index, item in enumerate(node):
+            flatten(item, (*path, _label(item) or str(index)), cells)
+    elif not isinstance(node, dict):
+        cells[path] = Cell(node)
+    else:
+        for key, child in node.items():
+            if key in VALUE_KEYS and not isinstance(child, dict | list):
+                own = path or (_label(node) or key,)
+                cells[own] = Cell(child, text(first_of(node, UNIT_KEYS)))
+            else:
+                flatten(child, (*path, key[:LONGEST_KEY]), cells)
+    return cells
+
+
+def _label(item: object) -> str | None:
+    labelled = isinstance(item, dict) and any(key in item for key in VALUE_KEYS)
+    return text(first_of(item, LABEL_KEYS)) if labelled else None

@@ -1,0 +1,129 @@
+"""A source: one `[[station.source]]` table of the configuration."""
+
+import re
+from datetime import datetime, time, timedelta, tzinfo
+from functools import cached_property
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from hazecast.air.hours import HOUR
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES
+from hazecast.air.units import conversion
+from hazecast.errors import InputError
+from hazecast.inputs.stamps import clock_zone
+
+FormatName = Literal[
+    "native",
+    "airgradient",
+    "tasmota",
+    "esphome",
+    "zigbee2mqtt",
+    "ttn",
+    "chirpstack",
+    "telegraf",
+    "senml",
+    "enviroplus",
+    "airrohr",
+    "purpleair",
+    "campbell",
+    "json",
+]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS = get_args(Weekday)
+
+
+def _quantity(name: str) -> str:
+    if name not in QUANTITIES:
+        raise ValueError(f"{name!r} is not a quantity; use one of {', '.join(QUANTITIES)}")
+    return name
+
+
+def _topic_filter(topic: str) -> str:
+    *levels, last = topic.split("/")
+    plain = [level for level in (*levels, "+" if last == "#" else last) if level != "+"]
+    if not topic or any(re.search(r"[+#\0]", level) for level in plain):
+        raise ValueError("not an MQTT topic: + stands for one whole level, and # for all the last ones")
+    return topic
+
+
+def _lower(word: object) -> object:
+    return str(word).strip().lower()
+
+
+Quantity = Annotated[str, BeforeValidator(_lower), AfterValidator(_quantity)]
+Paths = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths),
+    Field(min_length=1, max_length=2),
+]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Calibration(Settings):
+    """A recurring time, on the source's clock, in which the analysers breathe calibration gas."""
+
+    start: time
+    minutes: float = Field(gt=0, le=12 * 60)
+    days: tuple[Annotated[Weekday, BeforeValidator(_lower)], ...] = WEEKDAYS
+    quantities: tuple[Quantity, ...] = POLLUTANTS
+
+    def touches(self, start: float, period: float, zone: tzinfo) -> bool:
+        today = datetime.fromtimestamp(start + period, zone).date()
+        for day in (today, today - timedelta(days=1)):
+            opens = datetime.combine(day, self.start, self.start.tzinfo or zone).timestamp()
+            begun = opens < start + period or opens == start
+            if begun and start < opens + 60 * self.minutes and WEEKDAYS[day.weekday()] in self.days:
+                return True
+        return False
+
+
+class Source(Settings):
+    """Where a station's readings come from, and how to read them. docs/devices.md explains each key."""
+
+    topic: Annotated[str, AfterValidator(_topic_filter)]
+    format: Annotated[FormatName, BeforeValidator(_lower)] = "native"
+    device: str | None = None
+
+    period: float | None = Field(None, ge=0, le=HOUR)
+    stamp: Literal["start", "end"] | None = None
+    timezone: str | None = None
+
+    fields: dict[Quantity, Paths] = {}
+    time_field: str | None = None
+    device_field: str | None = None
+    status_field: str | dict[Quantity, str] | None = None
+    status_good: tuple[Annotated[str, BeforeValidator(_lower)], ...] | None = None
+    ignore: tuple[Quantity, ...] = ()
+
+    units: dict[Quantity, str] = {}
+    gas_celsius: float = Field(25, ge=0, le=30)
+    gain: dict[Quantity, Annotated[float, Field(gt=0)]] = {}
+    offset: dict[Quantity, float] = {}
+    correction: Literal["epa"] | None = None
+    calibration: tuple[Calibration, ...] = ()
+
+    @cached_property
+    def zone(self) -> tzinfo | None:
+        """That of the device's clock, if it is not the station's."""
+        return clock_zone(self.timezone) if self.timezone else None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        try:
+            _ = self.zone
+            for quantity, unit in self.units.items():
+                conversion(quantity, unit)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        paths = self.fields or self.time_field or self.device_field or self.status_field or self.units
+        if self.format == "native" and paths:
+            raise ValueError('native readings have fixed fields and units; for your own, set format = "json"')
+        if self.format == "esphome" and self.correction:
+            raise ValueError(
+                "the correction needs PM2.5 and humidity in one message; esphome sends them apart"
+            )
+        return self
