@@ -1,0 +1,131 @@
+"""The `outlook` message: the daily index and each pollutant's daily value on the next three days."""
+
+from datetime import date, datetime, time, timedelta
+from itertools import compress
+from math import isnan
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from hazecast.air.daily import Series, daily_series
+from hazecast.air.hours import HOUR, Hours
+from hazecast.air.quantities import POLLUTANTS, UNITS
+from hazecast.air.standards import Standard
+from hazecast.forecast.outlook import DAYS_AHEAD, OutlookModel, Outlooks, outlooks
+from hazecast.messages.envelope import Envelope, envelope
+
+Date = Annotated[str, Field(json_schema_extra={"format": "date"})]
+
+GRACE = 2 * HOUR  # after the next day closes, when its own outlook is due
+
+
+class DailyValue(TypedDict):
+    """Quantiles of the standard's daily `statistic`: 24h (the mean), max 8h or max 1h."""
+
+    unit: str
+    statistic: str
+    q10: float
+    q50: float
+    q90: float
+
+
+class DailyIndex(TypedDict):
+    """The median of the day's index, and the range from `low` to `high` that should hold 8 days in 10.
+
+    `primary` has the likeliest primary pollutant, unless the median is too low for the standard to name one.
+    `missing` lists the station's pollutants that have no forecast. The value is null where the standard's
+    rules want more pollutants.
+    """
+
+    value: int | None
+    low: int | None
+    high: int | None
+    level: int | None
+    label: str | None
+    name: str | None
+    colour: str | None
+    primary: list[str]
+    missing: list[str]
+    indicative: bool
+
+
+class OutlookDay(TypedDict):
+    """`index` is null if the standard has only grades. A pollutant without a forecast is left out."""
+
+    lead: Annotated[int, Field(ge=1, le=DAYS_AHEAD)]
+    date: Date
+    index: DailyIndex | None
+    pollutants: dict[str, DailyValue]
+
+
+class OutlookBody(TypedDict):
+    origin: Date
+    standard: str
+    method: Literal["rnn", "persistence"]
+    days: list[OutlookDay]
+
+
+class OutlookMessage(Envelope, OutlookBody):
+    """The three local days after `origin`, the last closed one. `method` is persistence with no model."""
+
+
+def outlook_message(
+    station: str,
+    hours: Hours,
+    model: OutlookModel | None,
+    standard: Standard,
+    expected: tuple[str, ...],
+    issued: float,
+) -> OutlookMessage | None:
+    """From the last local day that `hours` reaches the end of. None if no pollutant can be forecast."""
+    made, series = outlooks(model, hours, standard, expected), daily_series(standard)
+    values = [_daily_values(series, day) for day in made.values[0].round(3).swapaxes(1, 2).tolist()]
+    if not values[0]:
+        return None
+    origin = date(1970, 1, 1) + timedelta(int(made.origins[0]))
+    body: OutlookBody = {
+        "origin": origin.isoformat(),
+        "standard": standard.name,
+        "method": "persistence" if model is None else "rnn",
+        "days": [
+            {
+                "lead": lead + 1,
+                "date": (origin + timedelta(lead + 1)).isoformat(),
+                "index": _daily_index(made, lead, standard) if standard.has_index else None,
+                "pollutants": values[lead],
+            }
+            for lead in range(DAYS_AHEAD)
+        ],
+    }
+    expires = datetime.combine(origin + timedelta(2), time(), hours.zone).timestamp() + GRACE
+    return {**envelope(station, body, issued=issued, expires=expires, zone=hours.zone), **body}
+
+
+def _daily_values(series: tuple[Series, ...], quantiles: list[list[float]]) -> dict[str, DailyValue]:
+    """Where the standard has two statistics of a pollutant, both count in the index and the usual one shows."""
+    values: dict[str, DailyValue] = {}
+    for one, (q10, q50, q90) in zip(series, quantiles, strict=True):
+        if not isnan(q50) and one.pollutant not in values:
+            unit = UNITS[one.pollutant]
+            values[one.pollutant] = {"unit": unit, "statistic": one.name, "q10": q10, "q50": q50, "q90": q90}
+    return values
+
+
+def _daily_index(made: Outlooks, lead: int, standard: Standard) -> DailyIndex:
+    low, value, high = (None if isnan(number) else int(number) for number in made.index[0, lead].tolist())
+    place = None if value is None else int(standard.level_of(made.index[0, lead])[1])
+    level = None if place is None else standard.levels[place]
+    named = value is not None and value > standard.rules.primary_above
+    return {
+        "value": value,
+        "low": low,
+        "high": high,
+        "level": place,
+        "label": level.label if level else None,
+        "name": level.name if level else None,
+        "colour": level.colour if level else None,
+        "primary": [POLLUTANTS[made.primary[0, lead].argmax()]] if named else [],
+        "missing": list(compress(POLLUTANTS, made.missing[0].tolist())),
+        "indicative": value is not None and bool(made.indicative[0, lead]),
+    }

@@ -1,0 +1,1 @@
+"""Training the daily RNN with a fractional gradient. NumPy only."""

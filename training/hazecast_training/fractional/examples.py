@@ -1,0 +1,97 @@
+"""Stations' days laid out for training the outlook, and the pinball loss on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hazecast.air.daily import daily_values
+from hazecast.air.hours import DAY, Hours
+from hazecast.air.quantities import POLLUTANTS, Ints
+from hazecast.air.standards import Standard
+from hazecast.forecast.outlook import DAYS_AHEAD, OUTPUTS, QUANTILES
+from hazecast.forecast.outlook_inputs import INPUTS, daily_inputs, last_closed_date, on_dates, to_logs
+from hazecast.forecast.rnn import STEPS, Network, Singles
+from hazecast_training.fractional.descent import Batch
+
+# Tomorrow matters most, and so do the pollutants that usually set an index.
+LEAD_WEIGHTS = np.array([1, 0.5, 0.5], np.float32)
+POLLUTANT_WEIGHTS = np.array(
+    [1 if name in ("pm25", "pm10", "o3") else 0.5 for name in POLLUTANTS], np.float32
+)
+
+_QUANTILES = np.tile(QUANTILES, DAYS_AHEAD).astype(np.float32)
+_WINDOW = np.arange(1 - STEPS, 1)[:, None]
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The origins from the date `first` on, whose targets lie within `hours`. Earlier hours are history."""
+
+    hours: Hours
+    standard: Standard
+    first: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A row for each day of each series, one series after another."""
+
+    inputs: Singles  # [row, input]
+    targets: Singles  # [row, lead]: in the network's units; 0 where the weight is 0
+    weights: Singles  # [row, lead]: 0 where the day was not observed
+    keys: Ints  # [row, 2]: a number for the station's day, and the pollutant
+    origins: Ints  # the rows that have a target
+
+    def batch(self, rows: Ints, rate: float) -> Batch:
+        """Every step of a window is supervised: ten times the targets for the same work."""
+        window = rows + _WINDOW
+        targets = self.targets.take(window, 0).repeat(len(QUANTILES), -1)
+        weights = (self.weights.take(window, 0) / window.size).repeat(len(QUANTILES), -1)
+        return Batch(
+            self.inputs.take(window, 0), lambda outputs: ((outputs > targets) - _QUANTILES) * weights, rate
+        )
+
+    def errors(self, network: Network) -> Singles:
+        """[origin, lead, quantile]: the target less the forecast."""
+        chunks = np.array_split(self.origins, len(self.origins) // _ROWS_AT_ONCE + 1)
+        outputs = np.concatenate([network.predict(self.inputs[rows + _WINDOW]) for rows in chunks])
+        return self.targets[self.origins, :, None] - outputs.reshape(-1, DAYS_AHEAD, OUTPUTS // DAYS_AHEAD)
+
+    def loss(self, network: Network) -> float:
+        errors = self.errors(network)
+        pinball = np.maximum(QUANTILES * errors, (QUANTILES - 1) * errors).mean(axis=-1)
+        return float(np.average(pinball, weights=self.weights[self.origins]))
+
+
+def gather(spans: Iterable[Span]) -> Examples:
+    empty = np.empty((0, DAYS_AHEAD), np.float32)
+    parts = [(np.empty((0, INPUTS), np.float32), empty, empty, np.empty((0, 2), np.int64))]
+    for number, span in enumerate(spans):
+        if len(span.hours):
+            parts += _series(span, number)
+    inputs, targets, weights, keys = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return Examples(inputs, targets, weights, keys, np.flatnonzero(weights.any(axis=1)))
+
+
+def _series(span: Span, number: int) -> list[tuple[Singles, Singles, Singles, Ints]]:
+    first = int(span.hours.local_times[0] // DAY) if span.first is None else span.first
+    if first > last_closed_date(span.hours):
+        return []
+    daily, days = daily_inputs(span.standard, span.hours, first), daily_values(span.standard, span.hours)
+    later = on_dates(days.values, days.dates, daily.dates[:, None] + np.arange(1, DAYS_AHEAD + 1))
+    targets = np.full((len(daily.inputs), *later.shape[1:]), np.nan, np.float32)
+    level = np.where(daily.usable, daily.level, np.nan)
+    targets[STEPS - 1 :] = (to_logs(later, daily.columns) - level[:, None]) / daily.spread[:, None]
+    known, day_numbers = ~np.isnan(targets), (number << 20) + np.arange(len(targets))
+    return [
+        (
+            daily.inputs[:, series].copy(),
+            np.nan_to_num(targets[..., series]),
+            known[..., series] * LEAD_WEIGHTS * POLLUTANT_WEIGHTS[column],
+            np.column_stack([day_numbers, np.full(len(targets), column)]),
+        )
+        for series, column in enumerate(daily.columns)
+        if known[..., series].any()
+    ]
