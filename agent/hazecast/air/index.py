@@ -1,6 +1,6 @@
 """A standard's official index: the worst of the pollutants' sub-indices, where its rules allow one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ class IndexSeries:
 
     standard: Standard
     scales: Scales
-    expected: tuple[str, ...]
+    expected: Bools  # [pollutant], or one such row for each hour
     sub_indices: Floats  # NaN where a pollutant has none
     concentrations: Floats  # the rounded average behind each sub-index, in our units
     sources: Ints  # the place in `scales` of the scale behind each sub-index
@@ -34,8 +34,7 @@ class IndexSeries:
     @cached_property
     def missing(self) -> Bools:
         """Expected pollutants that the index takes, and that have no sub-index."""
-        expected = [pollutant in self.expected for pollutant in POLLUTANTS]
-        return np.asarray(np.isnan(self.sub_indices) & (self.scales.covered & expected))
+        return np.asarray(np.isnan(self.sub_indices) & (self.scales.covered & self.expected))
 
     @cached_property
     def short(self) -> Bools:
@@ -81,6 +80,13 @@ def index_series(standard: Standard, hours: Hours, expected: tuple[str, ...], fi
         block = hours.rows(start - scales.memory, min(start + CASES_AT_ONCE, len(hours))).values
         parts.append(_along_paths(scales, block.T[scales.columns, :, None]))
     return collect(standard, scales, expected, parts, (len(hours) - first,))
+
+
+def index_as_it_went(standard: Standard, raw: Hours, hours: Hours) -> IndexSeries:
+    """The index as the agent would have given it: each hour expects what `raw` had in the day up to it."""
+    series = index_series(standard, hours, ())
+    seen = np.cumsum(~np.isnan(raw.rows(-24, len(raw)).values[:, : len(POLLUTANTS)]), axis=0)
+    return replace(series, expected=(seen[24:] > seen[:-24]) & standard.has_index)
 
 
 def index_ahead(
@@ -150,4 +156,5 @@ def collect(
     )
     if not standard.has_index:
         values[:], expected = np.nan, ()
-    return IndexSeries(standard, scales, expected, values, concentrations, sources, stand_ins)
+    wanted = np.array([pollutant in expected for pollutant in POLLUTANTS])
+    return IndexSeries(standard, scales, wanted, values, concentrations, sources, stand_ins)

@@ -1,0 +1,172 @@
+"""Messages as people read them in a terminal. Words always go with the colours."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from hazecast.air.quantities import DISPLAY_NAMES
+
+Message = Mapping[str, Any]
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text from a file or a broker, which can then neither be markup nor steer the terminal."""
+    return Text("".join(char if char.isprintable() else "?" for char in str(text)), style)
+
+
+def badge(text: object, colour: str | None) -> Text:
+    """Text on a level's colour, in black or white, whichever stands out."""
+    if not re.fullmatch(r"#[0-9A-Fa-f]{6}", colour or ""):
+        return plain(text)
+    red, green, blue = bytes.fromhex(str(colour)[1:])
+    ink = "#000000" if 0.299 * red + 0.587 * green + 0.114 * blue > 125 else "#ffffff"
+    return plain(f" {text} ", f"{ink} on {colour}")
+
+
+def amount(value: float | None) -> str:
+    """About three significant figures."""
+    if value is None:
+        return "-"
+    return f"{value:.{0 if abs(value) >= 9.95 else 1 if abs(value) >= 0.995 else 2}f}"
+
+
+def index_line(index: Message) -> Text:
+    """One line: the index with its level and cause, or why there is none."""
+    line = plain(f"{index['standard']} index ")
+    if index["value"] is None:
+        parts = [f"{_name(name)} {sub['value']}" for name, sub in index["sub_indices"].items()]
+        line += plain(
+            f"not given: too few pollutants; {', '.join(parts)}" if parts else "not given: too few hours"
+        )
+    else:
+        line += badge(f"{index['value']} {index['name']}", index["colour"])
+        line += plain(f" from {_names(index['primary'])}" if index["primary"] else "")
+        line += plain(" (indicative)" if index["indicative"] else "")
+    return line + plain(f"; without {_names(index['missing'])}" if index["missing"] else "")
+
+
+def now_view(message: Message) -> RenderableType:
+    table = _table("", "Value", "", "Grade", "Sub-index", "Quality")
+    table.columns[1].justify = "right"
+    sub_indices = message["index"]["sub_indices"] if message["index"] else {}
+    for pollutant, seen in message["pollutants"].items():
+        sub = sub_indices.get(pollutant)
+        table.add_row(
+            plain(_name(pollutant), "bold"),
+            amount(seen["value"]),
+            plain(seen["unit"], "dim"),
+            "-" if seen["grade"] is None else badge(seen["name"] + _star(seen), seen["colour"]),
+            plain(f"{sub['value']} ({sub['window']}){_star(sub)}" if sub else "-"),
+            plain(", ".join([seen["quality"], *seen["flags"]])),
+        )
+    title = plain(f"{message['station']}: the hour from {_moment(message['time'])}", "bold")
+    headline = index_line(message["index"]) if message["index"] else plain(f"{message['standard']} grades")
+    return Group(title, headline, table, *_footnote([*message["pollutants"].values(), *sub_indices.values()]))
+
+
+def forecast_view(message: Message) -> RenderableType:
+    pollutants = message["pollutants"]
+    title = plain(f"{message['station']}: forecast after the hour from {_moment(message['origin'])}", "bold")
+    if not pollutants:
+        return Group(title, plain("No pollutant has been observed recently enough for a forecast."))
+    times = [hour["time"] for hour in next(iter(pollutants.values()))["hours"]]
+    table = _table("", *(f"{datetime.fromisoformat(time):%H:%M}" for time in times), lines=True)
+    indices = [hour for hour in message["index"] or [] if hour["value"] is not None]
+    if indices:
+        table.add_row(plain("Index", "bold"), *map(_index_cell, message["index"]))
+    for pollutant, forecast in pollutants.items():
+        heading = _lines(plain(_name(pollutant), "bold"), plain(forecast["unit"], "dim"))
+        table.add_row(heading, *map(_forecast_cell, forecast["hours"]))
+
+    hours = [hour for forecast in pollutants.values() for hour in forecast["hours"]]
+    levels = {hour["grade"]: hour for hour in hours} | {hour["level"]: hour for hour in indices}
+    legend = [
+        badge(f"g{grade} {levels[grade]['name']}", levels[grade]["colour"])
+        for grade in sorted(levels.keys() - {None})
+    ]
+    notes = ["Median, 80% range, and the likeliest grade with its probability."]
+    if fallen := [name for name, forecast in pollutants.items() if forecast["method"] == "persistence"]:
+        notes.append(f"{_names(fallen)}: persistence (the last value again), not the model.")
+    return Group(
+        title,
+        plain(f"standard {message['standard']}, model {message['model']}"),
+        table,
+        Text("  ").join(legend),
+        *(plain(note, "dim") for note in notes),
+        *_footnote([*hours, *indices]),
+    )
+
+
+def outlook_view(message: Message) -> RenderableType:
+    table = _table("Day", "Index", "80% range", "Mainly", "Daily medians")
+    for day in message["days"]:
+        index = day["index"]
+        medians = ", ".join(f"{_name(name)} {amount(v['q50'])}" for name, v in day["pollutants"].items())
+        cells = [Text("-"), Text("-"), Text("-")]
+        if index and index["value"] is not None:
+            level = badge(f"{index['value']} {index['name']}{_star(index)}", index["colour"])
+            cells = [level, _range(index["low"], index["high"]), plain(_names(index["primary"]) or "-")]
+        table.add_row(f"{datetime.fromisoformat(day['date']):%a %d %b}", *cells, plain(medians, "dim"))
+    method = ", by persistence" if message["method"] == "persistence" else ""
+    title = plain(
+        f"{message['station']}: {message['standard']} outlook after {message['origin']}{method}", "bold"
+    )
+    return Group(title, table, *_footnote(day["index"] for day in message["days"] if day["index"]))
+
+
+def _forecast_cell(hour: Message) -> Text:
+    lines = [badge(amount(hour["q50"]), hour["colour"]), _range(amount(hour["q10"]), amount(hour["q90"]))]
+    if hour["grade"] is not None:
+        chance = min(hour["probabilities"][hour["grade"]], 0.99)  # no forecast is certain
+        lines.append(plain(f"g{hour['grade']} {chance:.0%}{_star(hour)}"))
+    return _lines(*lines)
+
+
+def _index_cell(hour: Message) -> Text:
+    if hour["value"] is None:
+        return Text("-")
+    level = plain(f"g{hour['level']}{_star(hour)}")
+    return _lines(badge(hour["value"], hour["colour"]), _range(hour["low"], hour["high"]), level)
+
+
+def _table(*headings: str, lines: bool = False) -> Table:
+    table = Table(*headings, box=box.HORIZONTALS, show_edge=False, show_lines=lines, border_style="dim")
+    table.padding = (0, 0, 0, 1)
+    for column in table.columns:
+        column.overflow = "fold"  # a number cut short would mislead
+    return table
+
+
+def _footnote(figures: Iterable[Message]) -> list[Text]:
+    note = plain("* indicative: the standard's own figure needs another averaging time.", "dim")
+    return [note] if any(figure["indicative"] for figure in figures) else []
+
+
+def _star(figure: Message) -> str:
+    return "*" if figure["indicative"] else ""
+
+
+def _range(low: object, high: object) -> Text:
+    return plain(f"{low}-{high}", "dim")
+
+
+def _lines(*lines: Text) -> Text:
+    return Text("\n").join(lines)
+
+
+def _moment(time: str) -> str:
+    return datetime.fromisoformat(time).isoformat(" ", "minutes")
+
+
+def _name(pollutant: str) -> str:
+    return DISPLAY_NAMES.get(pollutant, pollutant)
+
+
+def _names(pollutants: Iterable[str]) -> str:
+    return ", ".join(map(_name, pollutants))
