@@ -1,0 +1,196 @@
+"""Home Assistant's MQTT discovery: a device for each station, and one flat state for all its sensors.
+
+Home Assistant takes any message on a state topic for news, even a retained one that has expired. So it
+does not read the retained topics. It gets a state of its own, unretained and renewed every minute, from
+which everything expired has been left out; if that stops coming, its sensors turn unavailable.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from hazecast import __version__
+from hazecast.air.hours import HOUR
+from hazecast.air.quantities import DISPLAY_NAMES
+from hazecast.air.standards import Standard
+from hazecast.alerts.rules import INDEX, SENSOR_RULE, Rule
+from hazecast.messages.envelope import ROOT, agent_topic, station_topic
+
+EXPIRE_AFTER = 180  # seconds: three missed renewals
+MICROGRAMS = "\u00b5g/m\u00b3"  # the micro sign, which both older and newer releases take
+CONCENTRATIONS = {
+    "pm25": {"device_class": "pm25", "unit_of_measurement": MICROGRAMS},
+    "pm10": {"device_class": "pm10", "unit_of_measurement": MICROGRAMS},
+    "so2": {"device_class": "sulphur_dioxide", "unit_of_measurement": MICROGRAMS},
+    "no2": {"device_class": "nitrogen_dioxide", "unit_of_measurement": MICROGRAMS},
+    "o3": {"device_class": "ozone", "unit_of_measurement": MICROGRAMS},
+    # Older releases refuse the whole sensor if it has the class carbon_monoxide and a unit other than ppm.
+    "co": {"icon": "mdi:molecule-co", "unit_of_measurement": "mg/m\u00b3"},
+}
+AQI = {"device_class": "aqi"}
+MEASURED = {"state_class": "measurement"}  # keeps statistics, so it is not for forecasts
+HEALTH = ("ok", "faulty", "maintenance", "stale", "no_data")
+
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Sensor:
+    key: str
+    name: str
+    settings: Mapping[str, Any]
+    value: object
+    attributes: Message
+
+
+def home_assistant(
+    station: str,
+    name: str,
+    agent: str,
+    standard: Standard,
+    rules: Sequence[Rule],
+    latest: Mapping[str, Message],
+    now: float,
+) -> tuple[tuple[str, Message], tuple[str, Message]]:
+    """The topic and payload of a station's discovery (send it retained), then of its state (never retained).
+
+    `latest` has the last message on each of the station's topics.
+    """
+    current = {
+        topic.removeprefix(station_topic(station, "")): message
+        for topic, message in latest.items()
+        if "expires" in message and _seconds(message["expires"]) > now
+    }
+    pollutants = latest.get(station_topic(station, "now"), {}).get("pollutants", {})
+    subjects = {rule.id: rule.pollutant for rule in rules if rule.applies_to(station)} | {SENSOR_RULE: INDEX}
+    sensors = [
+        *(_index_sensors(standard, current, now) if standard.has_index else ()),
+        *(sensor for each in pollutants for sensor in _pollutant_sensors(each, standard, current, now)),
+        *(
+            _alert_sensor(rule, subject, latest.get(station_topic(station, "alert", rule)), current)
+            for rule, subject in subjects.items()
+        ),
+        *_health_sensors(current.get("health", {})),
+    ]
+    device = f"{ROOT}_{_safe(station)}"
+    config_topic, state_topic = (f"homeassistant/device/{device}/{level}" for level in ("config", "state"))
+    config = {
+        "device": {
+            "identifiers": [device],
+            "name": name,
+            "manufacturer": "Hazecast",
+            "model": standard.title,
+        },
+        "origin": {"name": "Hazecast", "sw_version": __version__},
+        "state_topic": state_topic,
+        "availability": [{"topic": agent_topic(agent), "value_template": "{{ value_json.status }}"}],
+        "components": {sensor.key: _component(sensor, station, state_topic) for sensor in sensors},
+    }
+    state = {sensor.key: {"value": sensor.value, "attributes": sensor.attributes} for sensor in sensors}
+    return (config_topic, config), (state_topic, state)
+
+
+def _component(sensor: Sensor, station: str, state_topic: str) -> Message:
+    # A template that fails leaves the old state showing, so these also answer for a sensor that has gone.
+    own = f"value_json.get('{sensor.key}', {{}})"
+    return {
+        "platform": "sensor",
+        "unique_id": f"{ROOT}/{station}/{sensor.key}",
+        "name": sensor.name,
+        "value_template": f"{{{{ {own}.get('value') }}}}",
+        "json_attributes_topic": state_topic,
+        "json_attributes_template": f"{{{{ {own}.get('attributes', {{}}) | tojson }}}}",
+        "expire_after": EXPIRE_AFTER,
+        **sensor.settings,
+    }
+
+
+def _index_sensors(standard: Standard, current: Mapping[str, Message], now: float) -> Iterator[Sensor]:
+    index = current.get("now", {}).get("index") or {}
+    about = _pick(index, "standard", "primary", "missing", "indicative", "sub_indices")
+    yield Sensor("index", "Index", AQI | MEASURED, index.get("value"), about)
+    yield Sensor("level", "Level", _levels(standard), index.get("label"), _pick(index, "name", "colour"))
+
+    hours = _to_come(current.get("forecast", {}).get("index") or [], now)
+    fields = ("time", "value", "low", "high", "label", "indicative")
+    yield from _forecast_sensors("index", "Index", AQI, [_pick(hour, *fields) for hour in hours], "value")
+
+    outlook = current.get("outlook")
+    days = {day["date"]: day["index"] for day in outlook["days"]} if outlook else {}
+    zone = datetime.fromisoformat(outlook["expires"]).tzinfo if outlook else None
+    for ahead, when in enumerate(("today", "tomorrow")):
+        day = days.get((datetime.fromtimestamp(now, zone).date() + timedelta(ahead)).isoformat()) or {}
+        about = _pick(day, "low", "high", "label", "primary", "indicative")
+        yield Sensor(f"outlook_{when}", f"Outlook {when}", AQI, day.get("value"), about)
+
+
+def _pollutant_sensors(
+    pollutant: str, standard: Standard, current: Mapping[str, Message], now: float
+) -> Iterator[Sensor]:
+    name, settings = DISPLAY_NAMES[pollutant], CONCENTRATIONS[pollutant]
+    seen = current.get("now", {}).get("pollutants", {}).get(pollutant, {})
+    yield Sensor(pollutant, name, settings | MEASURED, seen.get("value"), _pick(seen, "quality", "flags"))
+    if standard.bands(pollutant):
+        about = _pick(seen, "grade", "window", "indicative")
+        yield Sensor(f"{pollutant}_grade", f"{name} grade", _levels(standard), seen.get("label"), about)
+    hours = _to_come(
+        current.get("forecast", {}).get("pollutants", {}).get(pollutant, {}).get("hours", []), now
+    )
+    hours = [_pick(hour, "time", "q10", "q50", "q90", "label") for hour in hours]
+    yield from _forecast_sensors(pollutant, name, settings, hours, "q50")
+
+
+def _forecast_sensors(
+    key: str, name: str, settings: Message, hours: list[Message], field: str
+) -> Iterator[Sensor]:
+    first = hours[0] if hours else {}
+    peak: Message = max((h for h in hours if h[field] is not None), key=lambda h: h[field], default={})
+    yield Sensor(f"{key}_forecast", f"{name} forecast", settings, first.get(field), {"hours": hours})
+    yield Sensor(f"{key}_peak", f"{name} forecast peak", settings, peak.get(field), peak)
+
+
+def _alert_sensor(rule: str, subject: str, last: Message | None, current: Mapping[str, Message]) -> Sensor:
+    """Silence is no all-clear: without an open episode, a rule is clear only while its air is observed."""
+    alert = current.get(f"alert/{rule}", {})
+    pollutants = current.get("now", {}).get("pollutants", {})
+    if last is None or last["state"] == "clear":
+        observed = [name for name, seen in pollutants.items() if seen["value"] is not None]
+        state = "clear" if any(subject in (name, INDEX) for name in observed) else None
+    else:
+        state = alert.get("state") if last["state"] != "unknown" else None
+    about = _pick(alert, "text", "episode", "sequence", "notify", "probability", "onset", "peak", "reason")
+    settings = _choice(("clear", "watch", "warning")) | {"icon": "mdi:alert"}
+    return Sensor(f"alert_{_safe(rule)}", f"Alert {rule}", settings, state, about)
+
+
+def _health_sensors(health: Message) -> Iterator[Sensor]:
+    aside = {"entity_category": "diagnostic"}
+    yield Sensor("health", "Health", _choice(HEALTH) | aside, health.get("status"), _pick(health, "faults"))
+    yield Sensor("last_hour", "Last hour", {"device_class": "timestamp"} | aside, health.get("last_hour"), {})
+
+
+def _levels(standard: Standard) -> dict[str, Any]:
+    return _choice([level.label for level in standard.levels])
+
+
+def _choice(options: Sequence[str]) -> dict[str, Any]:
+    return {"device_class": "enum", "options": list(dict.fromkeys(options))}
+
+
+def _to_come(hours: list[Message], now: float) -> list[Message]:
+    return [hour for hour in hours if _seconds(hour["time"]) + HOUR > now]
+
+
+def _pick(message: Message, *keys: str) -> Message:
+    return {key: message[key] for key in keys if key in message}
+
+
+def _safe(name: str) -> str:
+    """Discovery overlooks an id with anything but ASCII letters, digits, _ and -."""
+    return re.sub(r"[^A-Za-z0-9_-]", lambda match: f"-{ord(match[0]):x}-", name)
+
+
+def _seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
