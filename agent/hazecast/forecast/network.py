@@ -1,0 +1,32 @@
+"""One pollutant's TFLite LSTM."""
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from hazecast.forecast.distribution import LEADS, LEVELS
+from hazecast.forecast.series import Singles
+
+OUTPUT_SHAPE = (LEADS + 1, len(LEVELS))
+
+
+class Network:
+    """Not safe for two threads at once. LiteRT raises ValueError or RuntimeError on a file it cannot run."""
+
+    def __init__(self, content: bytes) -> None:
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._output = self._interpreter.get_output_details()[0]["index"]
+
+    def __call__(self, inputs: Singles) -> Singles:
+        """Quantiles of the move, as [case, lead or PEAK, level] from inputs [case, feature].
+
+        Cases go one by one: a batch would hold its memory for good, and round differently by size.
+        """
+        interpreter = self._interpreter
+        moves = np.empty((len(inputs), *OUTPUT_SHAPE), np.float32)
+        for case in range(len(inputs)):
+            interpreter.set_tensor(self._input, inputs[case : case + 1])
+            interpreter.invoke()
+            moves[case] = interpreter.get_tensor(self._output)
+        return moves

@@ -1,0 +1,55 @@
+"""From the network's moves back to concentrations."""
+
+import numpy as np
+
+from hazecast.air.hours import Hours
+from hazecast.air.quantities import POLLUTANTS, Floats, Ints
+from hazecast.forecast.distribution import LEADS, LEVELS, PEAK, Q50
+from hazecast.forecast.features import Cases
+from hazecast.forecast.series import MAX_AGE
+
+_RESOLUTION_HOURS = 96
+
+
+def _fallback_moves() -> Floats:
+    """Persistence: a logistic distribution about the last value, which widens as a random walk does."""
+    spreads = 0.42 * np.sqrt([*range(1, LEADS + 1), 2.5])
+    moves = spreads[:, None] * np.log(LEVELS / (1 - LEVELS))
+    moves[PEAK] = np.maximum(moves[PEAK] + 0.7, moves[:PEAK].max(axis=0))
+    return np.asarray(moves)
+
+
+FALLBACK_MOVES = _fallback_moves()
+
+
+def last_values(hours: Hours, rows: Ints) -> tuple[Floats, Ints]:
+    """Each pollutant's last value (NaN if too old) and its age in hours, as [origin, pollutant]."""
+    back = rows[:, None] - np.arange(MAX_AGE + 1)
+    inside = (back >= 0) & (back < len(hours))
+    lately = np.full((*back.shape, len(POLLUTANTS)), np.nan)
+    lately[inside] = hours.values[back[inside], : len(POLLUTANTS)]
+    ages = np.argmin(np.isnan(lately), axis=1)
+    return np.maximum(np.take_along_axis(lately, ages[:, None], axis=1)[:, 0], 0), ages
+
+
+def to_quantiles(moves: Floats, cases: Cases, hours: Hours, rows: Ints) -> Floats:
+    """[origin, pollutant, lead or PEAK, level] from moves [pollutant, origin, ...]."""
+    roots = cases.level[..., None, None] + cases.scale[..., None, None] * moves
+    quantiles = (np.maximum(roots, 0) ** 2).swapaxes(0, 1)
+    # The median of a coarse instrument is one of the values that it can show.
+    last, step = last_values(hours, rows)[0][..., None], _resolution(hours, rows)[..., None]
+    median = np.maximum(last + step * np.round((quantiles[..., Q50] - last) / step), 0)[..., None]
+    quantiles[..., : Q50 + 1] = np.minimum(quantiles[..., : Q50 + 1], median)
+    quantiles[..., Q50:] = np.maximum(quantiles[..., Q50:], median)
+    quantiles[:, :, PEAK] = quantiles.max(axis=2)
+    return np.asarray(quantiles)
+
+
+def _resolution(hours: Hours, rows: Ints) -> Floats:
+    """The smallest recent change, as [origin, pollutant], where many hours had none; otherwise tiny."""
+    first = int(rows[0]) - _RESOLUTION_HOURS
+    changes = np.abs(np.diff(hours.rows(first, int(rows[-1]) + 1).values[:, : len(POLLUTANTS)].T))
+    lately = changes[:, (rows - rows[0])[:, None] + np.arange(_RESOLUTION_HOURS)]
+    smallest = np.where(lately > 1e-6, lately, np.inf).min(axis=-1)
+    coarse = ((lately <= 1e-6).sum(axis=-1) >= 5) & np.isfinite(smallest)
+    return np.asarray(np.where(coarse, smallest, 1e-4).T)

@@ -1,0 +1,89 @@
+"""From Keras weights to a checked TFLite file, and from such files to a bundle."""
+
+import contextlib
+import io
+import json
+import tempfile
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from hazecast import __version__
+from hazecast.errors import HazecastError
+from hazecast.forecast import bundle
+from hazecast.forecast.features import HISTORY, describe
+from hazecast.forecast.network import Network
+from hazecast.forecast.series import Singles
+from hazecast.inputs.simulated import simulate
+from hazecast_training.lstm.network import build_network
+from hazecast_training.search.space import Settings
+from hazecast_training.search.trial import Weights
+
+
+def to_tflite(settings: Settings, weights: Weights) -> bytes:
+    """With 16-bit weights and built-in operators only; refuses a file that does not answer as Keras does."""
+    network = build_network(settings, batch_size=1)
+    network.set_weights([array.astype(np.float16) for array in weights])
+    converter = tf.lite.TFLiteConverter.from_keras_model(network)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16]
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    with contextlib.redirect_stdout(io.StringIO()):  # Keras lists every variable
+        content = bytes(converter.convert())
+    inputs = _simulated_inputs(4)
+    expected = np.concatenate([network(case[None]) for case in inputs])
+    if not np.allclose(Network(content)(inputs), expected, atol=bundle.TOLERANCE):
+        raise HazecastError("the TFLite model does not answer as the Keras one does; nothing was written")
+    return content
+
+
+def pack_weights(settings: Settings, weights: Weights) -> bytes:
+    """What fine-tuning starts from."""
+    file = io.BytesIO()
+    halves = (array.astype(np.float16) for array in weights)
+    np.savez_compressed(file, *halves, settings=json.dumps(asdict(settings)))
+    return file.getvalue()
+
+
+def starter_weights() -> tuple[Settings, Weights]:
+    with np.load(bundle.STARTER / bundle.WEIGHTS) as arrays:
+        weights = [arrays[f"arr_{place}"].astype(np.float32) for place in range(len(arrays) - 1)]
+        return Settings(**json.loads(arrays["settings"].item())), weights
+
+
+def write_bundle(folder: Path, kind: str, files: dict[str, bytes], facts: dict[str, Any]) -> bundle.Bundle:
+    """Adds the known answers and the manifest, and proves the bundle before it replaces one in `folder`."""
+    inputs = _simulated_inputs(1)[::2]
+    answers = {p: Network(files[name])(inputs) for p, name in bundle.MODEL_FILES.items() if name in files}
+    known = io.BytesIO()
+    np.savez_compressed(known, inputs=inputs, **answers)  # type: ignore[arg-type]
+    files = files | {bundle.KNOWN: known.getvalue()}
+    checksums = {name: bundle.checksum(content) for name, content in sorted(files.items())}
+    manifest = {
+        "format": bundle.FORMAT,
+        "name": f"{kind}-{bundle.checksum(json.dumps(checksums).encode())[:8]}",
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "hazecast": __version__,
+        **facts,
+        "checksums": checksums,
+    }
+    files[bundle.MANIFEST] = (json.dumps(manifest, indent=1, allow_nan=False) + "\n").encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        for name, content in files.items():
+            Path(staging, name).write_bytes(content)
+        bundle.load_bundle(Path(staging))
+        for name in files:
+            Path(staging, name).replace(folder / name)
+    for name in set(bundle.FILES) - set(files):
+        (folder / name).unlink(missing_ok=True)
+    return bundle.load_bundle(folder)
+
+
+def _simulated_inputs(origins: int) -> Singles:
+    hours = simulate(HISTORY + 5 * origins)
+    return np.concatenate(list(describe(hours, HISTORY + 5 * np.arange(origins)).inputs))
