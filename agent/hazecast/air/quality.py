@@ -90,6 +90,12 @@ def value_fault(quantity: str, value: float) -> str | None:
     return CODES.get(value, "impossible")
 
 
+def faulty(quantity: str, values: Floats) -> Bools:
+    """Which of many values have a value_fault."""
+    low, high = RANGES[quantity]
+    return (values < low) | (values > high) | (np.isin(values, list(CODES)) & (quantity in POLLUTANTS))
+
+
 def check(hours: Hours) -> Checked:
     values = hours.values.T.copy()  # a row for each quantity, so that every pass runs along memory
     flags = np.zeros(values.shape, np.uint8)
@@ -171,6 +177,6 @@ def _lone_jumps(values: Floats, peak: Floats) -> Bools:
     if not jump.any():
         return jump
     rising = values > 1.5 * peak + SPIKE_STEP / 10
-    lone = jump & (rising.sum(axis=0) - rising == 0)
+    lone: Bools = jump & (rising.sum(axis=0) - rising == 0)
     lone[:, 1:] &= ~jump[:, :-1]
     return lone

@@ -15,8 +15,8 @@ LITRES_PER_MOLE_AT_25C = 24.45
 ZERO_CELSIUS = 273.15
 
 # Each table gives our unit's worth of one of its units; the first two count in ug/m3 and in ppb.
-MASSES = {"ng/m3": 1e-3, "ug/m3": 1.0, "mg/m3": 1e3, "g/m3": 1e6, "kg/m3": 1e9}
-MIXING_RATIOS = {"ppb": 1.0, "pphm": 10.0, "ppm": 1e3}
+MASSES = {"ng/m3": 1e-3, "ug/m3": 1.0, "mg/m3": 1e3, "kg/m3": 1e9}
+MIXING_RATIOS = {"ppt": 1e-3, "ppb": 1.0, "pphm": 10.0, "ppm": 1e3}
 WEATHER_SCALES = {
     "temperature": {"C": 1.0, "F": 5 / 9, "K": 1.0},
     "humidity": {"%": 1.0, "ratio": 100.0},
@@ -33,8 +33,8 @@ SPELLINGS = {
     "ug/m3": "ugm3 ugm mcgm3 microgm3 microgramm3 microgramsm3 microgramcubicmeter microgramscubicmeter "
     "microgramscubicmetre microgramcubicmetre ugcum ugnm3 ugmc 微克立方米 мкгм3",
     "mg/m3": "mgm3 milligramsm3 milligramscubicmeter milligramscubicmetre mgcum mgnm3 mgmc 毫克立方米 мгм3",
-    "g/m3": "gm3",
     "kg/m3": "kgm3",
+    "ppt": "ppt pptv",
     "ppb": "ppb ppbv partsbillion nmolmol",
     "pphm": "pphm",
     "ppm": "ppm ppmv partsmillion umolmol",
@@ -62,7 +62,7 @@ SPELLINGS = {
 }
 _UNIT_SPELLED = {spelling: unit for unit, spellings in SPELLINGS.items() for spelling in spellings.split()}
 # Inside a longer text the other units' spellings are as likely to be initials or ordinary words.
-_UNMISTAKABLE = {*MASSES, *MIXING_RATIOS, "%", "hPa", "kPa", "mmHg", "inHg", "m/s", "km/h", "mph"} - {"g/m3"}
+_UNMISTAKABLE = {*MASSES, *MIXING_RATIOS, "%", "hPa", "kPa", "mmHg", "inHg", "m/s", "km/h", "mph"}
 _LONGEST_SPELLING = 4  # words
 
 
@@ -108,7 +108,7 @@ def find_unit(text: str, quantity: str | None = None) -> str | None:
     for part in (text, *re.findall(r"[(\[]([^()\[\]]*)[)\]]", text)):
         if unit := _spelled(part):
             return unit
-    wanted = _UNMISTAKABLE.union(scales(quantity)) - {"g/m3", "bar"} if quantity else _UNMISTAKABLE
+    wanted = _UNMISTAKABLE.union(scales(quantity)) - {"bar"} if quantity else _UNMISTAKABLE
     words = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
     for size in range(_LONGEST_SPELLING, 0, -1):
         for first in range(len(words) - size, -1, -1):
@@ -124,4 +124,5 @@ def _spelled(text: str) -> str | None:
 def _words(text: str) -> list[str]:
     # NFKC gives both mu signs, superscripts and one-character units such as ℃ their plain forms.
     plain = unicodedata.normalize("NFKC", text.replace("º", "°")).lower().replace("μ", "u")
+    plain = re.sub(r"(?:[?\ufffd]+|âu)(?=g)", "u", plain)  # a mu that a wrong encoding has mangled
     return [word for word in re.findall(r"[^\W_]+|%", plain) if word != "per"]

@@ -44,13 +44,18 @@ def decode(
 
     from hazecast.inputs import devices
     from hazecast.inputs.devices.native import native_document
-    from hazecast.inputs.devices.payload import MAX_BYTES
+    from hazecast.inputs.devices.payload import number
     from hazecast.inputs.stamps import clock_zone
 
-    zone, topic = clock_zone(timezone or "UTC"), topic or "-"
+    zone = clock_zone(timezone or "UTC")
     if sys.stdin.isatty():
         _tell("waiting for a payload on standard input")
-    payload = sys.stdin.buffer.read(MAX_BYTES + 1)
+    payload = sys.stdin.buffer.read(devices.LARGEST_PAYLOAD + 1)
+    if not topic and number(payload.decode(errors="replace")) is not None:
+        raise InputError(
+            "a bare number is named by its topic; add one, such as --topic yard/sensor/pm25/state"
+        )
+    topic = topic or "-"
     if not format_name:
         if not (recognised := devices.recognise(topic, payload)):
             raise InputError(

@@ -5,10 +5,11 @@ import unicodedata
 from functools import lru_cache
 
 from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.units import MOLAR_MASSES
 
 LONGEST_NAME = 200
 
-# Every pattern is matched against _plain(name): lower case, no accents, words apart by single spaces.
+# Every pattern is matched against plain_name(name): lower case, no accents, words apart by single spaces.
 _DUST = r"(?:pm|mp|mc|particulate matter|particulates?|particulas|particules|feinstaub|dust)(?: conc\w*)?"
 _OF = r"(?: d[aeio]? ?| )"
 NAMES = {
@@ -39,8 +40,8 @@ NAMES = {
 }
 # These mean a quantity only at the start of a name that says nothing else but a unit or a statistic.
 INITIALS = {
-    "pm25": r"(?:(?:sds|pms|sps|npm|ips) ?\d* )?p2",
-    "pm10": r"(?:(?:sds|pms|sps|npm|ips) ?\d* )?p1",
+    "pm25": r"(?:(?:sds|pms|sps|npm|ips|sen5 x) ?\d* )?p2",
+    "pm10": r"(?:(?:sds|pms|sps|npm|ips|sen5 x) ?\d* )?p1",
     "temperature": "t|at|ta|tmp|t2 m",
     "humidity": "hr|ur",
     "pressure": "bp|prb",
@@ -65,11 +66,12 @@ _NOT_A_VALUE = (
 _NOT_THE_WEATHER = (
     r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal|inside|indoor|box|case|cabinet|shelter|room|rack"
     r"|panel|logger|batt\w*|heater|cell|lamp|sample|inlet|filter|soil|water|dew\w*|wet|feels|apparent|chill"
-    r"|colou?r|abs|absolute|a hum|specific|vapou?r|altitude|gusts?|vertical|cumulative|total|accumulated"
+    r"|colou?r|abs|absolute|specific|vapou?r|altitude|gusts?|vertical|cumulative|total|accumulated"
 )
 # The same quantity in a form that is only used when the plain one is absent.
 _SECOND_BEST = r"cf ?1?|standard|raw|comp\w*|corr\w*|calibrated|alt|sea\w*|modell?ed|\d+ minutes?"
-_PARTICLE_COUNT = re.compile(r"pm ?(?:2 ?5|10(?: 0)?) um")
+# ESPHome's pm_2_5um counts particles, but "PM2.5 um mass" weighs them.
+_PARTICLE_COUNT = re.compile(r"(?!.*(?:conc|mass|weight|ug)).*pm ?(?:2 ?5|10(?: 0)?) um.*")
 
 
 def _whole_words(pattern: str) -> re.Pattern[str]:
@@ -94,7 +96,7 @@ def name_rank(name: str) -> int:
 
 @lru_cache(maxsize=2048)
 def _understand(name: str) -> tuple[str | None, int]:
-    text = _plain(name)
+    text = plain_name(name)
     found = [quantity for quantity, pattern in _NAMES.items() if pattern.search(text)]
     if not found:
         return next((quantity for quantity, pattern in _INITIALS.items() if pattern.fullmatch(text)), None), 1
@@ -102,12 +104,15 @@ def _understand(name: str) -> tuple[str | None, int]:
     rest = _NAMES[quantity].sub("", text)
     if len(found) > 1 or _not_a_value.search(rest) or _PARTICLE_COUNT.fullmatch(text):
         return None, 0
-    if quantity not in POLLUTANTS and (_not_the_weather.search(rest) or "a hum" in text):
+    if quantity not in POLLUTANTS and (_not_the_weather.search(rest) or f" {text}".endswith(" a hum")):
+        return None, 0
+    if quantity in MOLAR_MASSES and "raw" in rest.split():  # a gas cell's signal, not yet a concentration
         return None, 0
     return quantity, 100 * bool(_second_best.search(rest)) + len(_plain_words.sub("", rest).split())
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """`PM₂.₅Avg (µg/m³)` becomes `pm2 5 avg ug m3`."""
     text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name).replace(">", " above "))
     text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
     text = re.sub(

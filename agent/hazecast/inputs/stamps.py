@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
 
-from hazecast.air.hours import load_zone
+from hazecast.air.hours import DAY, load_zone
 from hazecast.errors import InputError
 
 LATEST = 32_503_680_000  # the year 3000, which every platform can still turn into a date
@@ -24,12 +24,12 @@ def read_stamp(stamp: object, zone: tzinfo, before: float) -> float:
     try:
         time = _seconds(stamp, zone, before)
     except (ValueError, OverflowError):
-        time = -1
-    if not 0 <= time < LATEST:
+        time = LATEST
+    if not -DAY < time < LATEST:  # east of Greenwich, 1970 began before second 0
         raise InputError(
             f"cannot read the time {stamp!r:.40}; send one like 2027-01-02T08:00:00+08:00, or epoch seconds"
         )
-    return time
+    return max(time, 0)
 
 
 def _seconds(stamp: object, zone: tzinfo, before: float) -> float:

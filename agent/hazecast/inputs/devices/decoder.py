@@ -14,7 +14,7 @@ from hazecast.inputs.devices.formats import FORMATS, Format
 from hazecast.inputs.devices.mapper import map_values, stated
 from hazecast.inputs.devices.native import read_native
 from hazecast.inputs.devices.payload import (
-    MAX_BYTES,
+    LARGEST_PAYLOAD,
     MAX_FIELDS,
     MAX_READINGS,
     Cell,
@@ -47,8 +47,8 @@ class Decoded(NamedTuple):
 
 def decode(source: Source, topic: str, payload: bytes, *, zone: tzinfo, arrived: float) -> Decoded:
     """`zone` is the station's. Raises InputError, with the reason, when nothing in the message is usable."""
-    if len(payload) > MAX_BYTES:
-        raise InputError(f"the payload is larger than {MAX_BYTES // 1024} KiB; send smaller batches")
+    if len(payload) > LARGEST_PAYLOAD:
+        raise InputError(f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB; send smaller batches")
     if len(payload) < 10 and payload.strip().lower() in _AVAILABILITY:
         return Decoded([], [])
     clock = source.zone or zone
@@ -138,7 +138,7 @@ def _records(source: Source, form: Format, topic: str, payload: bytes, problems:
 
 def split_bare_topic(topic: str) -> tuple[str, str]:
     """The part that names the device, and the level that names the value."""
-    device, _, name = topic.removesuffix("/state").rpartition("/")
+    device, _, name = re.sub("/(state|value)$", "", topic).rpartition("/")
     return device.removesuffix("/sensor"), text(name) or ""
 
 

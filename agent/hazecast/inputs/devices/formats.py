@@ -9,16 +9,9 @@ from hazecast.errors import InputError
 from hazecast.inputs.devices import layouts
 from hazecast.inputs.devices.payload import Record, dig, first_of, flatten, number, parse_json, text
 
-USUAL_TIMES = (
-    "time",
-    "timestamp",
-    "ts",
-    "datetime",
-    "date_time",
-    "Time",
-    "Timestamp",
-    "DateTime",
-    "measured_at",
+_TIME_KEY = re.compile(
+    r"time_?(stamp|utc)?|ts|epoch|date_?(time|observed)?|(measured|observed|recorded|sampled|created)_?at",
+    re.IGNORECASE,
 )
 
 
@@ -30,7 +23,8 @@ class Format:
     values: tuple[str, ...] = ("",)
     no_values: str = "check the source's format"
     skip: tuple[str, ...] = ()  # objects whose values are not the device's own
-    time: tuple[str, ...] = ()
+    time: tuple[str, ...] | None = ()  # None: under any of the usual names
+    period: str | None = None
     age: str | None = None
     stamp: Literal["start", "end"] = "end"
     device: tuple[str, ...] = ()
@@ -38,6 +32,7 @@ class Format:
     unit_fields: dict[str, str] = field(default_factory=dict)
     # Gas sensors on hobby boards and LoRaWAN nodes mostly send ppb or ppm, so there a unit must be stated.
     gases_in_our_units: bool = False
+    no_dust: float | None = None  # its own code for a failed read
     chatter: str | None = None  # topics of the same device that carry no readings
     bare_numbers: bool = False  # a payload may be one number, named by its topic
     layout: Callable[[bytes, list[str]], list[Record]] | None = None
@@ -55,20 +50,34 @@ class Format:
             raise InputError(f"the payload has no {self.values[0]}; {self.no_values}")
         if isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in self.skip}
-        stamp, device = first_of(message, self.time), text(first_of(message, self.device))
+        device = text(first_of(message, self.device))
+        age, period = (number(dig(message, path)) or 0 if path else 0 for path in (self.age, self.period))
         if rows := _timed_rows(body):
-            return [Record(flatten(row), first_of(row, USUAL_TIMES), device=device) for row in rows]
-        age = number(dig(message, self.age)) if self.age else None
-        return [Record(flatten(body), stamp, age or 0, device=device)]
+            return [Record(flatten(row), _own_time(row), 0, max(period, 0), device) for row in rows]
+        stamp = _own_time(message, *message.values()) if self.time is None else first_of(message, self.time)
+        return [Record(flatten(body), stamp, age, max(period, 0), device)]
 
     def is_chatter(self, topic: str) -> bool:
         return bool(self.chatter and re.search(self.chatter, topic))
 
 
+def _own_time(*objects: object) -> object:
+    """The first field of these objects that is named like a time."""
+    for fields in (found for found in objects if isinstance(found, dict)):
+        times = {key.lower(): value for key, value in fields.items() if _TIME_KEY.fullmatch(key) and value}
+        day = times.pop("date", None)
+        stamp = next(iter(times.values()), None)
+        if day and isinstance(stamp, str) and stamp.find(":") == 2:
+            return f"{day}T{stamp}"
+        if stamp or (isinstance(day, str) and ":" in day):
+            return stamp or day
+    return None
+
+
 def _timed_rows(body: dict[str, Any] | list[Any]) -> list[Any]:
     """The rows of a batch: a list in the body whose objects each have a time of their own."""
     for rows in (body,) if isinstance(body, list) else body.values():
-        if isinstance(rows, list) and rows and all(first_of(row, USUAL_TIMES) is not None for row in rows):
+        if isinstance(rows, list) and rows and all(_own_time(row) is not None for row in rows):
             return rows
     return []
 
@@ -97,7 +106,9 @@ FORMATS = {
     "purpleair": Format(
         marks=("SensorId", "pm2_5_atm"), time=("DateTime",), device=("SensorId",), units={"temperature": "F"}
     ),
-    "airgradient": Format(marks=("pm02", "serialno", "atmp"), skip=("satellites",), device=("serialno",)),
+    "airgradient": Format(
+        marks=("pm02", "serialno", "atmp"), skip=("satellites",), no_dust=-1, device=("serialno",)
+    ),
     "enviroplus": Format(marks=("oxidised",), device=("serial",)),
     "telegraf": Format(
         marks=("fields", "metrics"),
@@ -109,7 +120,7 @@ FORMATS = {
     "tasmota": Format(
         marks=("Time", "StatusSNS"),
         values=("StatusSNS", ""),
-        time=("Time", "StatusSNS/Time"),
+        time=("Epoch", "Time", "StatusSNS/Time"),
         unit_fields={"temperature": "TempUnit", "pressure": "PressureUnit", "wind_speed": "SpeedUnit"},
         chatter=r"/(LWT|STATE|INFO\d|RESULT|UPTIME|POWER\d?)$",
     ),
@@ -117,13 +128,15 @@ FORMATS = {
         marks=("linkquality",),
         skip=("device", "update"),
         time=("last_seen",),
+        no_dust=-1,
         chatter=r"/bridge/|/(availability|[gs]et)$",
         bare_numbers=True,
     ),
     "esphome": Format(bare_numbers=True, chatter=r"/(status|debug|config|command)$|/(binary|text)_sensor/"),
     "senml": Format(layout=layouts.senml, stamp="start", gases_in_our_units=True),
     "json": Format(
-        time=USUAL_TIMES,
+        time=None,
+        period="period",
         device=("device_id", "deviceId", "sensor_id", "serial", "device", "station"),
         stamp="start",
         gases_in_our_units=True,

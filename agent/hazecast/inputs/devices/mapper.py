@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from hazecast.air.quality import CODES, value_fault
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
-from hazecast.air.units import MOLAR_MASSES, convert, find_unit
+from hazecast.air.units import MOLAR_MASSES, convert, find_unit, scales
 from hazecast.errors import InputError
 from hazecast.inputs.devices.corrections import twins_disagree
 from hazecast.inputs.devices.formats import Format
-from hazecast.inputs.devices.payload import Cell, Path, number, text
+from hazecast.inputs.devices.payload import UNIT_KEYS, Cell, Path, number, text
 from hazecast.inputs.devices.source import Source
 from hazecast.inputs.devices.status import known_status, stated_status
 from hazecast.inputs.names import name_rank, quantity_named
@@ -22,7 +22,7 @@ TWINS_DISAGREE = "twins_disagree"
 PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
 STATUS_NAMES = ("status", "state", "mode")
 # In a message these are as likely a time, or the particle counts of an old airrohr.
-_UNSAFE_NAMES = ("at", "p1", "p2", "hr")
+_UNSAFE_NAMES = ("t", "at", "hr", "p1", "p2", "P1", "P2")
 
 
 def locate(cells: Cells, wanted: str) -> Path | None:
@@ -67,7 +67,9 @@ def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list
         if quantity in source.fields:
             found = [path for wanted in source.fields[quantity] if (path := locate(cells, wanted))]
         else:
-            found = candidates.get(quantity, [])
+            ranked = candidates.get(quantity, [])
+            # Another chip or channel may stand in for a failed one; a field of another name may not.
+            found = [path for path in ranked if _stem(path) == _stem(ranked[0])]
         numeric = [path for path in found if number(cells[path].value) is not None]
         if numeric:
             chosen[quantity] = numeric if quantity in source.fields else _with_twin(quantity, numeric)
@@ -91,20 +93,25 @@ def _by_name(cells: Cells) -> dict[str, list[Path]]:
 @lru_cache(maxsize=1024)
 def _meaning(path: Path) -> tuple[str | None, int]:
     """The objects around a field count: `wind/speed` is a quantity, and `ESP32/Temperature` is none."""
-    if path[-1].lower() in _UNSAFE_NAMES or (path[-1].isdigit() and len(path[-1]) == 1):
+    if path[-1] in _UNSAFE_NAMES or (path[-1].isdigit() and len(path[-1]) == 1):
         return None, 0
-    name = " ".join(path)
-    if quantity_named(path[-1]) and quantity_named(" ".join(path[:-1])):
-        name = path[-1]  # pm10 inside an object called pm25_sensor
+    name, parents = " ".join(path), " ".join(path[:-1])
+    if quantity_named(parents):
+        if quantity_named(path[-1]):  # pm10 inside an object called pm25_sensor
+            name = path[-1]
+        elif name_rank(name) > name_rank(parents):  # pm25/mean is the value, but pm25/accuracy is not
+            return None, 0
     return quantity_named(name), name_rank(name) + len(path)
 
 
 def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
-    *parents, name = best = paths[0]
-    stem = re.sub("_[ab]$", "", name)
-    twins = [(*parents, stem + ending) for ending in ("", "_a", "_b")]
-    present = [path for path in twins if path in paths]
-    return present[-2:] if quantity in DUST else [best]
+    channels = [path for path in paths if path[:-1] == paths[0][:-1]]
+    return channels[-2:] if quantity in DUST else paths[:1]
+
+
+def _stem(path: Path) -> str:
+    """A field's name without its channel letter."""
+    return re.sub("_[abAB]$", "", path[-1])
 
 
 def _channels_differ(cells: Cells, paths: list[Path]) -> bool:
@@ -121,6 +128,8 @@ def _measure(
     # A code must be seen before a unit or a gain disguises it.
     if raw in CODES and (quantity in POLLUTANTS or raw < 0):
         return raw, CODES[raw]
+    if raw == form.no_dust and quantity in DUST:
+        return raw, "sentinel"
     unit = source.units.get(quantity) or cells[path].unit or _unit(quantity, path, raw, cells, form)
     value = convert(quantity, raw, unit, source.gas_celsius)
     return (value, value_fault(quantity, value)) if math.isfinite(value) else (raw, "impossible")
@@ -128,11 +137,22 @@ def _measure(
 
 def _unit(quantity: str, path: Path, raw: float, cells: Cells, form: Format) -> str:
     *parents, name = path
-    beside = ((*parents, f"{name}_unit"), (form.unit_fields.get(quantity, ""),))
+    beside = (
+        (*parents, f"{name}_unit"),
+        (*parents, "units", name),
+        ("units", name),
+        (form.unit_fields.get(quantity, ""),),
+    )
     if unit := next((text(cells[place].value) for place in beside if place in cells), None):
         return unit
-    if unit := find_unit(name, quantity) or form.units.get(quantity):
+    if unit := find_unit(" ".join(path), quantity) or form.units.get(quantity):
         return unit
+    # One unit for a whole object applies to the quantities that it fits. An unknown one must not be missed.
+    for place in ((*parents, key) for key in UNIT_KEYS):
+        if place in cells and (unit := text(cells[place].value)):
+            known = find_unit(unit)
+            if known in scales(quantity) or (not known and quantity in POLLUTANTS):
+                return unit
     if quantity in MOLAR_MASSES and not form.gases_in_our_units:
         raise InputError(f'{name!r} has no unit; give the source one, such as units.{quantity} = "ppb"')
     return "Pa" if quantity == "pressure" and raw >= PASCALS_FROM else UNITS[quantity]
@@ -154,7 +174,7 @@ def _statuses(cells: Cells, source: Source, values: dict[str, float]) -> dict[st
 
 def _plain_statuses(cells: Cells, values: dict[str, float]) -> dict[str, str]:
     """Without a setting, only unmistakable words in unmistakable places are heeded."""
-    found = {}
+    found: dict[str, str] = {}
     for path, cell in cells.items():
         if isinstance(cell.value, str) and (status := known_status(cell.value)):
             words = re.split("[ _]", " ".join(path).lower())

@@ -12,7 +12,7 @@ from hazecast.inputs.devices.source import Source
 from hazecast.inputs.devices.status import stated_status
 from hazecast.inputs.stamps import read_stamp
 
-OTHER_KEYS = frozenset({"time", "period", "status"})
+OTHER_KEYS = frozenset({"time", "period", "status", "device"})
 
 
 def read_native(
@@ -38,7 +38,7 @@ def read_native(
     time = None if (stamp := document.get("time")) is None else read_stamp(stamp, clock, before)
     if time is not None and source.stamp == "end":
         time -= period
-    return Reading(time, period, values, status, device)
+    return Reading(time, period, values, status, text(document["device"]) if "device" in document else device)
 
 
 def _period(given: object, source: Source) -> float:

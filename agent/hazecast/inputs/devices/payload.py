@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from hazecast.errors import InputError
 
-MAX_BYTES = 256 * 1024
+LARGEST_PAYLOAD = 256 * 1024
 MAX_DEPTH = 16
 MAX_FIELDS = 2_000  # different ones in a message
 MAX_READINGS = 2_000

@@ -9,7 +9,7 @@ from hazecast.errors import InputError
 from hazecast.inputs.devices.decoder import decode, split_bare_topic
 from hazecast.inputs.devices.formats import FORMATS
 from hazecast.inputs.devices.native import OTHER_KEYS
-from hazecast.inputs.devices.payload import MAX_BYTES, first_of, parse_json
+from hazecast.inputs.devices.payload import LARGEST_PAYLOAD, first_of, parse_json
 from hazecast.inputs.devices.source import Source
 from hazecast.inputs.stamps import LATEST
 
@@ -22,7 +22,7 @@ def recognise(topic: str, payload: bytes) -> Source | None:
 
     The source may still lack the unit of a gas, in which case decoding with it says so.
     """
-    if len(payload) > MAX_BYTES or _NEVER_A_SENSOR.match(topic) or re.search(r"[+#\0]", topic):
+    if len(payload) > LARGEST_PAYLOAD or _NEVER_A_SENSOR.match(topic) or re.search(r"[+#\0]", topic):
         return None
     name = _format(topic, payload)
     if name == "native":
@@ -40,6 +40,11 @@ def recognise(topic: str, payload: bytes) -> Source | None:
     return Source(topic=topic, format=trial.format)
 
 
+def _is_native(document: dict[str, object]) -> bool:
+    values = {key: value for key, value in document.items() if key not in OTHER_KEYS}
+    return bool(values) and all(key in QUANTITIES and not isinstance(v, dict) for key, v in values.items())
+
+
 def _format(topic: str, payload: bytes) -> str:
     if re.fullmatch(".+/sensor/[^/]+/state", topic):
         return "esphome"
@@ -51,8 +56,7 @@ def _format(topic: str, payload: bytes) -> str:
         return "telegraf"  # its line protocol is the only format that is not JSON
     if isinstance(document, list) and document and first_of(document[0], ("n", "bn")):
         return "senml"
-    keys = set(document) if isinstance(document, dict) else set()
-    if keys.intersection(QUANTITIES) and keys <= OTHER_KEYS.union(QUANTITIES):
+    if isinstance(document, dict) and _is_native(document):
         return "native"
     marked = (name for name, form in FORMATS.items() if first_of(document, form.marks) is not None)
     return next(marked, "json")

@@ -88,7 +88,7 @@ class Source(Settings):
     format: Annotated[FormatName, BeforeValidator(_lower)] = "native"
     device: str | None = None
 
-    period: float | None = Field(None, ge=0, le=HOUR)
+    period: float | None = Field(default=None, ge=0, le=HOUR)
     stamp: Literal["start", "end"] | None = None
     timezone: str | None = None
 
@@ -100,7 +100,7 @@ class Source(Settings):
     ignore: tuple[Quantity, ...] = ()
 
     units: dict[Quantity, str] = {}
-    gas_celsius: float = Field(25, ge=0, le=30)
+    gas_celsius: float = Field(default=25, ge=0, le=30)
     gain: dict[Quantity, Annotated[float, Field(gt=0)]] = {}
     offset: dict[Quantity, float] = {}
     correction: Literal["epa"] | None = None
