@@ -1,11 +1,10 @@
 """What every command that takes a FILE shares: the reader's options, and its account of the file."""
 
 import inspect
-import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -31,6 +30,10 @@ def _file_options(
     stamps: Annotated[
         Literal["start", "end"] | None, Option(help="Which end of its period a row's time names.")
     ] = None,
+    period: Annotated[
+        int | None,
+        Option(metavar="MINUTES", min=1, max=60, help="How long a row lasts; by default, its spacing."),
+    ] = None,
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="The file's decimal mark.")] = None,
     site: Annotated[
         str | None, Option(metavar="NAME", help="The station to read, if the file holds several.")
@@ -40,35 +43,36 @@ def _file_options(
     ] = None,
     column: Annotated[
         list[str] | None,
-        Option(metavar="QUANTITY=NAME", help="Where a quantity or `time` is; `co=` omits CO. Repeatable."),
+        Option(
+            metavar="WHAT=NAME",
+            help="The column of a quantity, time, site, parameter or value; co= omits CO. Repeatable.",
+        ),
     ] = None,
     unit: Annotated[
         list[str] | None,
         Option(metavar="QUANTITY=UNIT", help="A quantity's unit in the file, as co=ug/m3. Repeatable."),
     ] = None,
+    flag: Annotated[
+        list[str] | None,
+        Option(metavar="FLAG=valid|invalid", help="What one of the file's validity flags means. Repeatable."),
+    ] = None,
 ) -> "FileOptions":
     from hazecast.air.quantities import QUANTITIES
-    from hazecast.inputs.files import FileOptions
+    from hazecast.inputs.files.options import ROLES, FileOptions
+    from hazecast.inputs.files.zones import parse_zone
 
     return FileOptions(
-        zone=_zone(timezone) if timezone else None,
+        zone=parse_zone(timezone) if timezone else None,
         dates=dates,
         stamps=stamps,
+        period=60 * period if period else None,
         decimal=decimal,
         site=site,
         sheet=sheet,
-        columns=_pairs("--column", column or [], ("time", *QUANTITIES)),
+        columns=_pairs("--column", column or [], (*QUANTITIES, *ROLES)),
         units=_pairs("--unit", unit or [], QUANTITIES),
+        flags=dict(map(_verdict, flag or [])),
     )
-
-
-def _zone(name: str) -> tzinfo:
-    from hazecast.air.hours import load_zone
-
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4]):?([0-5]\d)?", name.strip().upper()):
-        sign, hours, minutes = offset.groups("00")
-        return datetime.strptime(f"{sign}{hours:0>2}{minutes}", "%z").tzinfo or UTC
-    return load_zone(name)
 
 
 def _pairs(option: str, texts: list[str], keys: tuple[str, ...]) -> dict[str, str]:
@@ -80,6 +84,13 @@ def _pairs(option: str, texts: list[str], keys: tuple[str, ...]) -> dict[str, st
             raise InputError(f"{option} {text!r} must start with one of {', '.join(keys)}, then '='")
         pairs[key] = value.strip()
     return pairs
+
+
+def _verdict(text: str) -> tuple[str, bool]:
+    flag, equals, verdict = text.rpartition("=")
+    if not equals or verdict.strip().lower() not in ("valid", "invalid"):
+        raise InputError(f"--flag {text!r} must be FLAG=valid or FLAG=invalid")
+    return flag.strip(), verdict.strip().lower() == "valid"
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
@@ -98,11 +109,16 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def load(path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None) -> "Hours":
-    """Reads a file and tells standard error how. `default_zone` serves a file that states no zone."""
+def load(
+    path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None, celsius: float = 25
+) -> "Hours":
+    """Reads a file and tells standard error how.
+
+    `default_zone` serves a file that knows no local clock; `celsius` is the standard's, for ppb and ppm.
+    """
     from hazecast.inputs.files import read_hours
 
-    understood = read_hours(path, replace(file_options, default_zone=default_zone))
+    understood = read_hours(path, replace(file_options, default_zone=default_zone, celsius=celsius))
     print(f"{path}:", *understood.notes, sep="\n  ", file=sys.stderr)
     return understood.hours
 

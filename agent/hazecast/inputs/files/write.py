@@ -5,12 +5,13 @@ from math import isfinite
 import numpy as np
 
 from hazecast.air.hours import Hours, rfc3339
-from hazecast.air.quantities import QUANTITIES
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES
 
 
 def station_csv(hours: Hours) -> str:
     """A row for every hour and a column for each quantity that has a value. Numbers read back exactly."""
     quantities = [quantity for quantity in QUANTITIES if np.isfinite(hours[quantity]).any()]
+    quantities = quantities or list(POLLUTANTS)  # a file of times alone could not be read back
     times = [rfc3339(time, hours.zone) for time in hours.times.tolist()]
     columns = [map(_cell, hours[quantity].tolist()) for quantity in quantities]
     rows = [("time", *quantities), *zip(times, *columns, strict=True)]

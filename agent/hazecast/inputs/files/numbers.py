@@ -1,0 +1,78 @@
+"""Numbers as locales write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from hazecast.air.quantities import Floats
+from hazecast.errors import InputError
+from hazecast.inputs.files.wording import quoted
+
+_EITHER = r"[1-9]\d{0,2}[.,]\d{3}"  # 1,234 may be a thousand or one
+_DIGITS = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?:(?P<group>[., '’])\d{3})(?:(?P=group)\d{3})*|\d*)"
+    r"(?:(?!(?P=group))[.,](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
+)
+_CELL = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+]?) ?(?P<digits>[.,]?\d[\d., '’]*?(?:[eE][-+]?\d+)?)(?P<minus>-)?(?(open)\)) ?(?P<unit>[^-\d.,'’: ].*)?"
+)
+LONGEST_NUMBER = 60
+
+
+def decimal_marks(columns: Iterable[list[str]], separator: str | None) -> str:
+    """The marks that the file uses for decimals, judged by the numbers that can be read only one way."""
+    text = "\n" + "\n".join(cell for cells in columns for cell in cells) + "\n"
+    marks = "".join(
+        mark
+        for mark in ".,"
+        if mark in text
+        and re.search(
+            rf"\n[-−]?(?!{_EITHER}(?!\d|[.,]\d))(?:\d[\d {'.,'.replace(mark, '')}]*)?[{mark}]\d+(?![\d.,])",
+            text,
+        )
+    )
+    # Points are decimal in a workbook's numbers, and in the text of all but semicolon locales.
+    doubtful = "" if marks else ".," if separator == ";" else ","
+    if doubtful and (unclear := re.search(rf"\n-?([1-9]\d{{0,2}}[{doubtful}]\d{{3}})(?![\d.,])", text)):
+        raise InputError(
+            f"the number {quoted(unclear[1])} may have a decimal mark or a thousands mark; "
+            "pass --decimal point or --decimal comma to say which the decimal mark is"
+        )
+    return marks + "." if separator is None or not marks else marks
+
+
+def read_numbers(texts: list[str], marks: str) -> tuple[Floats, dict[int, str]]:
+    """Each text's number (NaN if it has none), and by position whatever follows a number, such as a unit."""
+    numbers, suffixes = [], {}
+    plain = "." in marks
+    for at, text in enumerate(texts):
+        try:
+            if "_" in text or (not plain and "." in text):
+                raise ValueError
+            number = float(text.replace(",", ".") if "," in marks else text)
+        except ValueError:
+            number, suffix = _read_dressed(text, marks)
+            if suffix:
+                suffixes[at] = suffix
+        numbers.append(number)
+    values = np.array(numbers, float)
+    return np.where(np.abs(values) < 1e15, values, np.nan), suffixes
+
+
+def _read_dressed(text: str, marks: str) -> tuple[float, str]:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").removeprefix("'")
+    cell = _CELL.fullmatch(text) if len(text) <= LONGEST_NUMBER else None
+    if not cell:
+        return np.nan, ""
+    digits = cell["digits"].strip()
+    if re.fullmatch(_EITHER, digits) and digits[-4] in marks:
+        plain = digits.replace(",", ".")
+    elif parts := _DIGITS.fullmatch(digits):
+        whole = re.sub(r"\D", "", parts["whole"])
+        plain = f"{whole}.{parts['fraction'] or 0}{parts['power'] or ''}"
+    else:
+        return np.nan, ""
+    negative = cell["sign"] == "-" or cell["minus"] or cell["open"]
+    return float(plain) * (-1 if negative else 1), cell["unit"] or ""

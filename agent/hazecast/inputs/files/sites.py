@@ -1,0 +1,182 @@
+"""Stage 5: one station out of a file's several, and one series for each quantity."""
+
+import re
+from dataclasses import replace
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES, Floats, Ints
+from hazecast.errors import InputError
+from hazecast.inputs.files.cells import Cells
+from hazecast.inputs.files.channels import Channel
+from hazecast.inputs.files.headings import says, words
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.table import Column, Table
+from hazecast.inputs.files.wording import counted, listed, quoted
+from hazecast.inputs.names import name_rank
+
+MOST_INSTRUMENTS = 1000
+_GLUE = " / "
+# Words that tell apart the outputs of one instrument, rather than two places.
+_VARIANT = re.compile(
+    r"\b(?:raw|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b| [ab]$"
+)
+
+
+def site_rows(table: Table, rows: Ints, options: FileOptions, notes: list[str]) -> tuple[Ints, str]:
+    """The rows of one station and its name, which is empty if no column gives it."""
+    name = options.columns.get("site")
+    columns = [table.column(name)] if name else table.with_role("site")
+    labels = _labels(columns, rows)
+    sites = [site for site in labels.texts if site]
+    if not sites:
+        return rows, ""
+    distinct = {words(site): site for site in sites}
+    if len(distinct) > 1:
+        site = _pick(list(distinct.values()), options.site)
+        rows = rows[labels.each(lambda label: words(label) == words(site), bool)]
+    else:
+        site = sites[0]
+    notes.append(f"station: {quoted(site)}")
+    return rows, site
+
+
+def _labels(columns: list[Column], rows: Ints) -> Cells:
+    parts = [cells for column in columns if (cells := column.cells.take(rows)).texts != [""]]
+    if not parts:
+        return Cells(np.zeros(len(rows), np.int64), [""])
+    return reduce(lambda left, right: left.joined(_GLUE, right), (part.carried_down() for part in parts))
+
+
+def _matches(labels: list[str], wanted: str) -> list[str]:
+    """Those that are `wanted`, else have it as a part, else hold its words. 06-037 finds 6 / 37."""
+
+    def key(text: str) -> str:
+        return " " + re.sub(r"\b0+(?=\d)", "", words(text)) + " "
+
+    return (
+        [label for label in labels if key(label) == key(wanted)]
+        or [label for label in labels if key(wanted) in map(key, label.split(_GLUE))]
+        or [label for label in labels if key(wanted) in key(label)]
+    )
+
+
+def _pick(sites: list[str], wanted: str | None) -> str:
+    found = _matches(sites, wanted) if wanted else sites
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        raise InputError(f"it has no station {quoted(wanted or '')}; give --site one of {listed(sites)}")
+    like = f" like {quoted(wanted)}" if wanted else ""
+    raise InputError(
+        f"it holds {counted(len(found), 'station')}{like}; pick one with --site NAME: {listed(found)}"
+    )
+
+
+def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site: bool) -> list[Channel]:
+    """Splits series whose rows come from several instruments, unless one replaced another at the same site."""
+    columns = table.with_role("instrument")
+    split = []
+    for channel in channels:
+        rows = channel.rows[channel.column.cells.filled[channel.rows]]
+        labels = _labels([column for column in columns if column.cells.filled.any()], rows)
+        if len(labels.texts) > MOST_INSTRUMENTS:
+            raise InputError(f"it holds over {MOST_INSTRUMENTS:,} instruments; export fewer")
+        parts = {label: rows[labels.codes == code] for code, label in enumerate(labels.texts)}
+        spans = sorted((wall[part].min(), wall[part].max()) for part in parts.values() if len(part))
+        in_turn = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
+        if not columns or not spans or (one_site and in_turn):
+            split.append(channel)
+        else:
+            split += [
+                replace(channel, name=f"{channel.name}{_GLUE}{label}", rows=part)
+                for label, part in parts.items()
+            ]
+    return split
+
+
+def choose(channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
+    """At most one series for each quantity. `site` is the station that all rows are known to be from."""
+    channels = [channel for channel in channels if options.columns.get(channel.quantity) != ""]
+    channels = _of_one_site(channels, site, options, notes)
+    chosen = []
+    for quantity in QUANTITIES:
+        rivals = [channel for channel in channels if channel.quantity == quantity]
+        if name := options.columns.get(quantity):
+            rivals = _named(rivals, name, channels)
+        rivals = [channel for channel in rivals if _size(channel)] or rivals[:1]
+        if rivals and (best := _best(rivals, bool(site), notes)):
+            chosen.append(best)
+    return chosen
+
+
+def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
+    named = [
+        c for c in channels if options.columns.get(c.quantity, "").casefold() == c.column.label.casefold()
+    ]
+    sites = list(dict.fromkeys(channel.site for channel in named or channels if channel.site))
+    if sites:
+        site = _pick(sites, options.site)
+        notes.append(f"station: {quoted(site)}")
+        return [channel for channel in channels if channel.site in (site, "")]
+    if not options.site or _matches([site], options.site):
+        return channels
+    names = _matches([channel.name for channel in channels], options.site)
+    if not names:
+        known = listed([site] if site else (channel.name for channel in channels))
+        raise InputError(f"it has no station {quoted(options.site)}, only {known}; change or omit --site")
+    quantities = [channel.quantity for channel in channels]
+    shared = [c for c in channels if c.quantity not in POLLUTANTS and quantities.count(c.quantity) == 1]
+    return [channel for channel in channels if channel.name in names or channel in shared]
+
+
+def _named(rivals: list[Channel], name: str, channels: list[Channel]) -> list[Channel]:
+    def names(channel: Channel) -> set[str]:
+        known = (
+            channel.name,
+            channel.name.split(_GLUE)[0],
+            channel.column.label,
+            f"#{channel.column.position + 1}",
+        )
+        return {text.casefold() for text in known}
+
+    if found := [channel for channel in rivals if name.casefold() in names(channel)]:
+        return found
+    raise InputError(
+        f"it has no series {quoted(name)} for --column; it has {listed(c.name for c in channels)}"
+    )
+
+
+def _size(channel: Channel) -> int:
+    """How many of its cells hold a digit."""
+    cells = channel.column.cells
+    return int(cells.each(lambda text: text[-1:].isdigit() or text[:1].isdigit(), bool)[channel.rows].sum())
+
+
+def _best(rivals: list[Channel], one_site: bool, notes: list[str]) -> Channel | None:
+    if len(rivals) == 1:
+        return rivals[0]
+
+    def rank(channel: Channel) -> int:
+        return name_rank(channel.headings[0])
+
+    best = min(
+        rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw"), rank(c), -round(np.log(_size(c)) * 10))
+    )
+    others = [channel for channel in rivals if channel is not best]
+    stems = {" ".join(_VARIANT.sub("", words(channel.name)).split()) for channel in rivals}
+    plainest = rank(best) == 0 and all(map(rank, others))
+    quantity, option = best.quantity, f"--column {best.quantity}=NAME"
+    if one_site or plainest or len(stems) == 1:
+        notes.append(
+            f"{quantity} is also in {listed((c.name for c in others), 10)}; to switch, pass {option}"
+        )
+        return best
+    problem = f"it has {len(rivals)} series of {quantity}, perhaps from several stations"
+    advice = f"pick one with --site NAME or {option}: {listed(channel.name for channel in rivals)}"
+    if quantity in POLLUTANTS:
+        raise InputError(f"{problem}; {advice}")
+    notes.append(f"left out {quantity}: {problem}; {advice}")
+    return None

@@ -1,0 +1,157 @@
+"""Stage 6: a series' cells as numbers in our unit, without those that are codes or flagged invalid."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from hazecast.air.means import DECIMALS
+from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES
+from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
+from hazecast.air.units import MIXING_RATIOS, conversion, convert, scales
+from hazecast.errors import InputError
+from hazecast.inputs.files.cells import Cells
+from hazecast.inputs.files.channels import Channel
+from hazecast.inputs.files.flags import usable
+from hazecast.inputs.files.habits import Habits
+from hazecast.inputs.files.headings import says
+from hazecast.inputs.files.numbers import read_numbers
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.table import Table
+from hazecast.inputs.files.units import (
+    check_scale,
+    stated_unit,
+    unit_in_headings,
+    unit_in_title,
+    unit_of_values,
+)
+from hazecast.inputs.files.wording import counted, listed, quoted
+
+_POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
+COMPASS = {point: 22.5 * step for step, point in enumerate(_POINTS.split())}
+
+
+@dataclass(frozen=True)
+class ValueReader:
+    """`marks` are the file's decimal marks."""
+
+    table: Table
+    habits: Habits
+    options: FileOptions
+    marks: str
+    station_file: bool
+    notes: list[str]
+
+    def read(self, channel: Channel) -> tuple[Floats, str] | None:
+        """A value for each of the channel's rows, and the unit they had. None if weather had to be left out."""
+        cells = channel.column.cells.take(channel.rows)
+        values, own_units = self._numbers(channel, cells)
+        self._drop_codes(channel, values)
+        self._drop_flagged(channel, values)
+        quantity = channel.quantity
+        try:
+            return self._convert(channel, values, self._row_units(channel, own_units))
+        except InputError as error:
+            problem = f"{error}; pass --unit {quantity}=UNIT with one of {', '.join(scales(quantity))}"
+            if quantity in POLLUTANTS or quantity in self.options.units:
+                raise InputError(f"{problem}, or --column {quantity}= to go without it") from None
+            self.notes.append(f"left out {quantity}: {problem}")
+            return None
+
+    def _numbers(self, channel: Channel, cells: Cells) -> tuple[Floats, Cells]:
+        """Each row's number, and the unit that its cell gives beside it."""
+        numbers, suffixes = read_numbers(cells.texts, self.marks)
+        units = [""] * len(numbers)
+        for at, suffix in suffixes.items():
+            unit = stated_unit(suffix, channel.quantity)
+            if unit in scales(channel.quantity):
+                units[at] = unit
+            else:
+                numbers[at] = np.nan  # 12*, 12(RM) and the like mark invalid values
+        missing = np.flatnonzero(np.isnan(numbers)).tolist()
+        if channel.quantity == "wind_direction":
+            numbers[missing] = [COMPASS.get(cells.texts[at].upper(), np.nan) for at in missing]
+        odd = np.isin(cells.codes, [at for at in missing if re.search(r"\d", cells.texts[at])])
+        if odd.any():
+            row = int(odd.argmax())
+            self.notes.append(
+                f"{channel.quantity}: dropped {counted(odd.sum(), 'cell')} with no plain number, "
+                f"first {quoted(cells[row])} on line {self.table.lines[channel.rows[row]]}"
+            )
+        distinct = Cells.of(units)
+        return numbers[cells.codes], Cells(distinct.codes[cells.codes], distinct.texts)
+
+    def _drop_codes(self, channel: Channel, values: Floats) -> None:
+        # Before conversion, which would disguise them. A station file's high ones are for quality control.
+        high = () if self.station_file or channel.quantity == "pressure" else POSITIVE_CODES
+        coded = np.isin(values, NEGATIVE_CODES + high)
+        if coded.any():
+            codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
+            self.notes.append(
+                f"{channel.quantity}: dropped {counted(coded.sum(), 'missing-value code')} ({codes})"
+            )
+            values[coded] = np.nan
+
+    def _drop_flagged(self, channel: Channel, values: Floats) -> None:
+        for column in channel.flags:
+            present = np.flatnonzero(~np.isnan(values))
+            flags = column.cells.take(channel.rows[present])
+            invalid = ~usable(column.name, flags, self.options.flags, self.notes)
+            if invalid.any():
+                self.notes.append(
+                    f"{channel.quantity}: dropped {counted(invalid.sum(), 'value')} that {quoted(column.name)} "
+                    f"flags as {listed(flags.take(invalid).texts, 10)} (see --flag)"
+                )
+                values[present[invalid]] = np.nan
+
+    def _row_units(self, channel: Channel, in_cells: Cells) -> Cells:
+        """The unit that each row gives for itself, if any."""
+        quantity = channel.quantity
+        if any(in_cells.texts):
+            return in_cells
+        if channel.units:
+            cells = channel.units.cells.take(channel.rows)
+            return cells.rewritten(lambda text: stated_unit(text, quantity) or text.strip("-"))
+        for flags in channel.flags[:1]:  # UK-AIR writes both in one cell, as "V ugm-3"
+            cells = flags.cells.take(channel.rows)
+            return cells.rewritten(lambda text: stated_unit(text.partition(" ")[2], None) or "")
+        return in_cells
+
+    def _convert(self, channel: Channel, values: Floats, by_row: Cells) -> tuple[Floats, str]:
+        quantity, present = channel.quantity, ~np.isnan(values)
+        if given := self.options.units.get(quantity):
+            return self._in_our_unit(quantity, values, given), f"{given} (from --unit)"
+        stated = [unit for unit in by_row.take(present).texts if unit]
+        usual, remark = self._usual_unit(channel, values[present], stated)
+        units = by_row.rewritten(lambda unit: unit or usual)
+        used = units.take(present).texts or [usual]
+        for unit in used:
+            these = units.each(unit.__eq__, bool)
+            values[these] = self._in_our_unit(quantity, values[these], unit)
+        check_scale(quantity, values[present], used[0])
+        if any(unit in MIXING_RATIOS for unit in used):
+            remark += f", converted at {self.options.celsius:g} C"
+        if says(channel.name, "cf ?1"):
+            remark += "; CF=1 values, which read high in polluted air"
+        return values, " and ".join(used) + remark
+
+    def _usual_unit(self, channel: Channel, values: Floats, by_rows: list[str]) -> tuple[str, str]:
+        """The unit of rows that give none, and a remark on where it comes from."""
+        quantity = channel.quantity
+        if unit := unit_in_headings(quantity, channel.headings) if not by_rows else by_rows[0]:
+            return unit, ""
+        if unit := unit_in_title(quantity, self.table.title):
+            return unit, " (as the title says)"
+        if unit := self.habits.units.get(quantity):
+            return unit, f" (as {self.habits.publisher} writes it; see --unit)"
+        unit = unit_of_values(quantity, values, self.station_file)
+        if self.station_file:
+            return unit, ""
+        if unit == UNITS[quantity]:
+            return unit, " (assumed; see --unit)"
+        return unit, f" (its values are not {UNITS[quantity]}; for another unit, pass --unit {quantity}=UNIT)"
+
+    def _in_our_unit(self, quantity: str, values: Floats, unit: str) -> Floats:
+        if conversion(quantity, unit) == (1, 0):
+            return values
+        return convert(quantity, values, unit, self.options.celsius).round(DECIMALS)
