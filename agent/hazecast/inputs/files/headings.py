@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from hazecast.inputs.names import LONGEST_NAME, _plain, quantity_named
+from hazecast.inputs.names import LONGEST_NAME, plain_name, quantity_named
 
 _SITE = r"site|station|location|city|estacion|estacao|stazione|stacj[ai]|messstelle|standort|ort|monitor"
 _LABEL = r"id|name|code|num|number|no|nr|aqs|aqsid|eo ?i ?code|kod|nazwa|nom|nombre|codigo|full|local"
@@ -44,7 +44,7 @@ _ROLES = {role: re.compile(pattern) for role, pattern in ROLES.items()}
 @lru_cache(maxsize=8192)
 def words(text: str) -> str:
     """Lower case, without accents or punctuation, with words apart by single spaces."""
-    return _plain(text[:LONGEST_NAME])
+    return plain_name(text[:LONGEST_NAME])
 
 
 def says(text: str, pattern: str) -> bool:
