@@ -88,7 +88,8 @@ def advance(
         if changed := _step(name, episode, evidence, probability):
             changes.append(episode := changed)
     if episode and episode.active and not clock - LIFETIME < episode.evidence.hour <= clock:
-        changes += _announce(episode, replace(episode, state="unknown", expires=clock + LIFETIME))
+        for unknown in _announce(episode, replace(episode, state="unknown", expires=clock + LIFETIME)):
+            changes += [unknown, *advance(name, unknown, current, probability, clock)]  # others may now speak
     return changes
 
 

@@ -1,14 +1,15 @@
-"""The sensor alert: a warning for as long as any pollutant has no current, valid hour."""
+"""The sensor alert: a warning for as long as any pollutant has stopped giving valid hours."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from hazecast.air.hours import DAY
+from hazecast.air.hours import DAY, HOUR
 from hazecast.alerts.episodes import episode_id
 from hazecast.messages.envelope import LIFETIME
 
 Recovery = Literal["recovered", "retired"]
 
+SILENT_AFTER = 4 * HOUR  # from the start of the last valid hour; one missed for a calibration is no fault
 RETIRED_AFTER = 7 * DAY
 
 
@@ -53,7 +54,7 @@ def listen(
     faults = {
         pollutant: invalid.get(pollutant, "silent")
         for pollutant, hour in heard.items()
-        if pollutant not in valid and (hour + LIFETIME <= clock or pollutant in known)
+        if pollutant not in valid and (hour + SILENT_AFTER <= clock or pollutant in known)
     }
     return Sensors(heard, _follow(name, sensors.outage, faults, frozenset(valid), clock))
 

@@ -87,7 +87,7 @@ def pollution_alert(
 
 def sensor_alert(station: str, outage: Outage, zone: tzinfo, issued: float) -> AlertMessage:
     silent = {pollutant for pollutant, fault in outage.faults.items() if fault == "silent"}
-    troubles = [f"no usable {_names(silent)} data for over 2 hours"] if silent else []
+    troubles = [f"no usable {_names(silent)} data for 3 hours or more"] if silent else []
     troubles += [
         f"the {DISPLAY_NAMES[name]} sensor is faulty ({fault} values)"
         for name, fault in outage.faults.items()

@@ -49,8 +49,9 @@ class Plot:
 
     def ring(self, x: float, y: float, title: str, colour: str = "currentColor", radius: float = 4) -> str:
         return (
-            f'<circle cx="{self.x(x):g}" cy="{self.y(y):g}" r="{radius:.1f}" fill="{colour}" fill-opacity="0.15" '
-            f'stroke="{colour}" stroke-width="1.5"><title>{escape(title)}</title></circle>'
+            f'<circle cx="{self.x(x):g}" cy="{self.y(y):g}" r="{radius:.1f}" fill="{colour}" '
+            f'fill-opacity="0.15" stroke="{colour}" stroke-width="1.5">'
+            f"<title>{escape(title)}</title></circle>"
         )
 
     def svg(self, title: str, marks: Iterable[str], ticks: Mapping[float, str], suffix: str = "") -> str:

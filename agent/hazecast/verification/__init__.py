@@ -1,0 +1,1 @@
+"""Scores of past forecasts and alerts against what was observed. Pure."""

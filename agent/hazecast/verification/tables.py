@@ -1,0 +1,128 @@
+"""A backtest's scores as tables of text, the same in the terminal and in the report."""
+
+from dataclasses import dataclass
+from math import isnan
+
+import numpy as np
+
+from hazecast.air.hours import rfc3339
+from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
+from hazecast.forecast.distribution import LEADS, METHODS
+from hazecast.messages.alert import amount, subject_name
+from hazecast.verification.backtest import Backtest
+from hazecast.verification.scores import Cases, Pair, Score
+from hazecast.verification.watches import share
+
+LEGEND = (
+    "Persistence, the last value again, is in brackets. Skill is 1 - MAE / its MAE. Grade is the share of "
+    "likeliest grades that were right. RPS is the ranked probability score: lower is better. Coverage is the "
+    "share of hours inside q10-q90: 80% is right."
+)
+_SCORES = ("MAE", "RMSE", "skill", "grade", "RPS", "coverage")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    note: str = ""
+
+
+def summary(backtest: Backtest) -> str:
+    forecasts, checked = backtest.forecasts, backtest.checked
+    first, last = (rfc3339(time, checked.hours.zone) for time in forecasts.origins[[0, -1]].tolist())
+    made = ~np.isnan(forecasts.quantiles[:, :, 0, 0])
+    fallback = share(forecasts.methods[made] == METHODS.index("persistence"))
+    span = (slice(checked.hours.row(forecasts.origins[0]), None), slice(len(POLLUTANTS)))
+    invalid = np.count_nonzero(np.isnan(checked.hours.values[span]) & ~np.isnan(checked.raw.values[span]))
+    return (
+        f"Standard {backtest.standard.name}, model {forecasts.model}: {len(forecasts.origins):,} origins "
+        f"from {first} to {last}. Quality control took out {invalid:,} values, which are not scored. "
+        f"{fallback:.1%} of the forecasts fell back to persistence."
+    )
+
+
+def lead_table(cases: Cases) -> Table:
+    groups = {f"{lead} h": cases.at_lead(lead) for lead in range(1, LEADS + 1)} | {"all": cases.scored}
+    rows = [(name, *_cells(cases, cases.score(which))) for name, which in groups.items() if which.any()]
+    title = f"{DISPLAY_NAMES[cases.pollutant]} ({UNITS[cases.pollutant]})"
+    if cases.bands and cases.bands.indicative:
+        title += f", indicative grades from {cases.bands.window} bands"
+    return Table(title, ("lead", "cases", *_SCORES), rows)
+
+
+def worst_table(backtest: Backtest) -> Table:
+    rows = []
+    for cases in backtest.scored:
+        score = cases.score(cases.worst())
+        rows.append((DISPLAY_NAMES[cases.pollutant], *_cells(cases, score), _errors(cases, score.bias)))
+    note = "All leads. Any honest forecast runs low (bias) on hours that were picked for being high."
+    return Table("The most polluted 5% of hours", ("", "cases", *_SCORES, "bias"), rows, note)
+
+
+def outlook_table(backtest: Backtest) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            f"day {score.lead}",
+            f"{score.cases:,}",
+            _pair(Pair(score.mae, score.persistence_mae), ".2f" if score.persistence_mae < 5 else ".1f"),
+            percent(score.skill, 1),
+            percent(score.coverage),
+        )
+        for score in (backtest.outlooks.scores() if backtest.outlooks else [])
+    ]
+    return Table(
+        f"Daily outlook ({backtest.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows
+    )
+
+
+def rule_table(backtest: Backtest) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            f"{rule.id}: {subject_name(threshold)} above {amount(threshold, threshold.above)}",
+            f"{score.onsets:,}",
+            percent(score.warned),
+            _number(score.median_notice, ".1f", " h"),
+            f"{len(score.false_watches):,}",
+            percent(share(score.false_watches)),
+            percent(share(score.false_hours)),
+            f"{score.messages_a_week:.1f}",
+        )
+        for rule, threshold, score in backtest.rules
+    ]
+    header = ("rule", "onsets", "warned\nahead", "median\nnotice", "watches", "false", "false\nhours")
+    note = (
+        "An onset is an hour above the level after 6 at or below it; persistence warns of none. Notice runs "
+        "from the watch to the start of that hour. A watch, or an hour under one, is false if none of the "
+        "next 6 hours is above the level."
+    )
+    return Table("Alert rules", (*header, "messages\na week"), rows, note)
+
+
+def percent(value: float, decimals: int = 0) -> str:
+    return _number(value, f".{decimals}%")
+
+
+def _cells(cases: Cases, score: Score) -> tuple[str, ...]:
+    return (
+        f"{score.cases:,}",
+        _errors(cases, score.mae),
+        _errors(cases, score.rmse),
+        percent(score.skill, 1),
+        _pair(score.accuracy, ".0%"),
+        _pair(score.rps, ".3f"),
+        percent(score.coverage),
+    )
+
+
+def _errors(cases: Cases, errors: Pair) -> str:
+    return _pair(errors, ".3f" if cases.pollutant == "co" else ".1f")
+
+
+def _pair(pair: Pair, form: str) -> str:
+    return "-" if isnan(pair.forecast) else f"{pair.forecast:{form}} ({pair.persistence:{form}})"
+
+
+def _number(value: float, form: str, unit: str = "") -> str:
+    return "-" if isnan(value) else f"{value:{form}}{unit}"

@@ -1,0 +1,89 @@
+"""How an alert rule would have done, by the same episode logic that the agent runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hazecast.air.hours import HOUR, WEEK_HOURS
+from hazecast.air.quantities import Bools, Floats
+from hazecast.alerts.episodes import Episode, Evidence, advance
+from hazecast.forecast.distribution import LEADS
+from hazecast.messages.envelope import LIFETIME
+
+QUIET_HOURS = 6  # at or below the level, before an hour above it is an onset
+
+
+@dataclass(frozen=True, eq=False)
+class RuleScore:
+    """A watch is false if none of the next six hours is above the level; all six must have been observed."""
+
+    hours: int
+    messages: int  # those that notify
+    onsets: int
+    notice: Floats  # for each onset under a watch, the hours from its issue to the start of the onset's hour
+    false_watches: Bools  # for each watch that notified
+    false_hours: Bools  # for each hour under a watch, renewals included
+    stated: Floats  # the probability given at each hour at or below the level
+    happened: Bools
+
+    @property
+    def warned(self) -> float:
+        return len(self.notice) / self.onsets if self.onsets else np.nan
+
+    @property
+    def median_notice(self) -> float:
+        return float(np.median(self.notice)) if len(self.notice) else np.nan
+
+    @property
+    def messages_a_week(self) -> float:
+        return self.messages * WEEK_HOURS / self.hours
+
+
+def share(flags: Bools) -> float:
+    return float(flags.mean()) if len(flags) else np.nan
+
+
+def replay(seen: Sequence[Evidence], probability: float) -> Iterator[list[Episode]]:
+    """What is announced after each hour, if each arrives the moment that it ends."""
+    episode, still_current = None, LIFETIME // HOUR - 1
+    for stop, evidence in enumerate(seen, 1):
+        current = seen[max(stop - still_current, 0) : stop]
+        changes = advance("backtest", episode, current, probability, evidence.hour + HOUR)
+        episode = changes[-1] if changes else episode
+        yield changes
+
+
+def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
+    """`seen` holds consecutive hours."""
+    issued = np.full(len(seen), -1)  # the row after which the watch in force was issued
+    since, messages = -1, 0
+    for row, changes in enumerate(replay(seen, probability)):
+        for episode in changes:
+            if episode.notify:
+                since, messages = row if episode.state == "watch" else -1, messages + 1
+        issued[row] = since
+
+    above = np.array([bool(evidence.above) for evidence in seen])
+    known = np.array([evidence.value is not None for evidence in seen])
+    chances = np.array([evidence.threat.chance if evidence.threat else np.nan for evidence in seen])
+    comes, judged = _ahead(above).any(axis=1), _ahead(known).all(axis=1)
+    quiet = sliding_window_view(np.pad(known & ~above, (QUIET_HOURS, 0)), QUIET_HOURS)[:-1].all(axis=1)
+    before = np.flatnonzero(above & quiet) - 1
+    forecast = judged & ~above & ~np.isnan(chances)
+    return RuleScore(
+        hours=len(seen),
+        messages=messages,
+        onsets=len(before),
+        notice=(before - issued[before])[issued[before] >= 0].astype(float),
+        false_watches=~comes[judged & (issued == np.arange(len(seen)))],
+        false_hours=~comes[judged & (issued >= 0)],
+        stated=chances[forecast],
+        happened=comes[forecast],
+    )
+
+
+def _ahead(flags: Bools) -> Bools:
+    """[hour, lead]; False past the end."""
+    return sliding_window_view(np.pad(flags, (0, LEADS)), LEADS)[1:]
