@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test faults lint
 
 demo: .venv/demo.done
 	$(BIN)/hazecast demo $(ARGS)
@@ -9,10 +9,14 @@ demo: .venv/demo.done
 test: .venv/test.done
 	$(BIN)/pytest -n 2 $(ARGS)
 
+faults: .venv/test.done
+	$(BIN)/pytest tests/faults --long --timeout 0 -s $(ARGS)
+
 lint: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	! command -v shellcheck >/dev/null || shellcheck .ci/run deploy/*.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

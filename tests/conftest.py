@@ -6,8 +6,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import rig
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault suite at full length")
+
+
+@pytest.fixture(scope="session")
+def long(request):
+    return request.config.getoption("--long")
 
 
 @pytest.fixture(scope="session")
@@ -32,16 +43,12 @@ def hazecast():
 
 @pytest.fixture
 def broker(tmp_path):
-    import rig
-
     with rig.Broker(tmp_path / "broker") as running:
         yield running
 
 
 @pytest.fixture
 def listener(broker):
-    import rig
-
     with rig.Listener(broker.config) as running:
         yield running
 
@@ -49,14 +56,10 @@ def listener(broker):
 @pytest.fixture
 def start_agent(tmp_path, broker, listener):
     """Starts a real agent, with the arguments of `rig.Agent`, and waits until it is online."""
-    import rig
-
     with ExitStack() as agents:
 
         def start(*arguments, name="gateway", **options):
             agent = rig.Agent(tmp_path / name, broker.port, *arguments, name=name, **options)
-            agents.enter_context(agent)
-            listener.expect(f"_agent/{name}", lambda message: message["status"] == "online")
-            return agent
+            return agents.enter_context(agent).online(listener)
 
         yield start

@@ -7,17 +7,23 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC
 from pathlib import Path
+from threading import Thread
+
+import psutil
 
 from hazecast.air.hours import HOUR, hour_start, rfc3339
+from hazecast.forecast.bundle import STARTER
 from hazecast.service.client import visit
 from hazecast.service.config import BrokerConfig
 from hazecast.service.embedded import embedded_broker, free_port
 from hazecast.service.store import Store
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
+DEPLOY = Path(__file__).parents[1] / "deploy"
+SMOG_RULE = '[[alert]]\nid = "smog"\npollutant = "pm25"\nabove = 75\n'
 ONE_STATION = '[[station]]\nid = "yard"\ntimezone = "UTC"\n'
 
 # The real agent, on a clock that is moved by the number of seconds in a file.
@@ -32,11 +38,11 @@ serve(load_config(Path(sys.argv[1])), stop_on_signal(), lambda: time.time() + fl
 """
 
 
-def wait_for(condition, what="a condition", timeout=30):
+def wait_for(condition, what="a condition", timeout=30, pause=0.01):
     give_up = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < give_up, f"gave up waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 
@@ -87,6 +93,39 @@ class Broker(Running):
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
+class Line(Running):
+    """A network line to a port on loopback, which `stop` cuts and `start` mends."""
+
+    def __init__(self, far_port):
+        self.far_port, self.port, self._sockets = far_port, free_port(), []
+
+    def start(self):
+        self._sockets = [socket.create_server(("127.0.0.1", self.port))]
+        Thread(target=self._accept, args=(self._sockets,), daemon=True).start()
+
+    def stop(self):
+        for each in list(self._sockets):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+            each.close()
+
+    def _accept(self, sockets):
+        with suppress(OSError):
+            while True:
+                ends = (sockets[0].accept()[0], socket.create_connection(("127.0.0.1", self.far_port)))
+                sockets += ends
+                for pair in (ends, ends[::-1]):
+                    Thread(target=self._carry, args=pair, daemon=True).start()
+
+    @staticmethod
+    def _carry(source, target):
+        with suppress(OSError):
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(65536):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_RDWR)
+
+
 class Listener(Running):
     """Hears `topics`, and publishes. `heard` holds (topic, message, time of arrival)."""
 
@@ -135,7 +174,7 @@ class Agent(Running):
     """
 
     def __init__(self, folder, port, tables=ONE_STATION, *, top="", broker="", name="gateway", clock=None):
-        self.folder, self.process, self.shifted = Path(folder), None, clock is not None
+        self.folder, self.name, self.process, self.shifted = Path(folder), name, None, clock is not None
         self.folder.mkdir(parents=True, exist_ok=True)
         self.config, self.state_dir = self.folder / "hazecast.toml", self.folder / "state"
         top = top if "standard" in top else f'standard = "cn-2026"\n{top}'
@@ -165,9 +204,45 @@ class Agent(Running):
         (self.folder / "clock.new").write_text(str(moment - time.time()))
         (self.folder / "clock.new").replace(self.folder / "clock")
 
+    def online(self, listener):
+        """Waits until the newest status that the listener has heard from the agent says so."""
+        statuses = lambda: listener.messages(f"_agent/{self.name}")[-1:]  # noqa: E731
+        wait_for(lambda: any(message["status"] == "online" for message in statuses()), "the agent")
+        return self
+
+    def settle(self):
+        """Waits until every hour is closed and every message is with the broker."""
+        with self.store() as store:
+            wait_for(
+                lambda: store.inbox.next_due() is None and len(store.outbox) == 0, "the agent to settle", 120
+            )
+
+    def memory(self):
+        """Resident megabytes."""
+        return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
     def store(self):
         return Store(self.state_dir, read_only=True)
 
     @property
     def log(self):
         return (self.folder / "agent.log").read_text()
+
+
+def shipped_settings():
+    """The queue settings of deploy/mosquitto, with no logins and no saving to disk."""
+    lines = (DEPLOY / "mosquitto/hazecast.conf").read_text().splitlines()
+    return "\n".join(
+        ["allow_anonymous true", *(line for line in lines if line.startswith(("max_", "queue_", "set_")))]
+    )
+
+
+def stations(count):
+    return "".join(ONE_STATION.replace("yard", f"s{number}") for number in range(count))
+
+
+def renamed_starter(folder, name):
+    shutil.copytree(STARTER, folder)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"name": name}))
+    return folder

@@ -1,7 +1,10 @@
 """`hazecast model info`, `install` and `rollback`."""
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from textwrap import shorten
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -41,7 +44,15 @@ def info(
         settings = load_config(config)
         bundle = _in_use(settings, _scope(settings, station))
     loaded = load_bundle(bundle)
-    print(loaded.manifest.model_dump_json(indent=2) if as_json else _describe(loaded))
+    if as_json:
+        print(json.dumps(loaded.manifest, indent=2))
+        return
+    print(f"{loaded.name} in {loaded.folder}: checksums and known output are right")
+    print(
+        "\n".join(
+            _lines({key: value for key, value in loaded.manifest.items() if key not in ("name", "checksums")})
+        )
+    )
 
 
 @model.command()
@@ -87,6 +98,15 @@ def rollback(config: ConfigOption, station: OneStation = None) -> None:
     scope = _scope(settings, station)
     Shelf(settings.state_dir).roll_back(scope)
     print(f"{station or 'all stations'}: back on {load_bundle(_in_use(settings, scope)).name}")
+
+
+def _lines(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
+    for key, value in facts.items():
+        if isinstance(value, dict) and len(json.dumps(value)) > 90:
+            yield f"{indent}{key}:"
+            yield from _lines(value, indent + "  ")
+        else:
+            yield shorten(f"{key}: {json.dumps(value)}", 110, initial_indent=indent, placeholder=" ...")
 
 
 def _scope(config: "Config", station: str | None) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from datetime import tzinfo
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -52,15 +53,17 @@ def _topic_level(name: str) -> str:
     return name
 
 
-def _zone_name(name: str) -> str:
+def _zone(name: object) -> tzinfo:
     try:
-        return load_zone(name).key
+        return name if isinstance(name, tzinfo) else load_zone(str(name))
     except InputError as error:
         raise ValueError(str(error)) from None
 
 
 def _standard(name: object, info: ValidationInfo) -> Standard:
     try:
+        if isinstance(name, Standard):
+            return name
         return load_standard(str(name), (info.context or {}).get("folder", Path()))
     except InputError as error:
         raise ValueError(str(error)) from None
@@ -143,7 +146,7 @@ class WebConfig(Section):
 class StationConfig(Section):
     id: TopicLevel
     name: Annotated[str, Field(max_length=200)] | None = None
-    timezone: Annotated[str, AfterValidator(_zone_name)]
+    timezone: Annotated[tzinfo, BeforeValidator(_zone)]
     pollutants: tuple[Annotated[str, AfterValidator(_pollutant)], ...] = ()
     wait: Annotated[float, Field(ge=0, le=110)] | None = None
     max_devices: Annotated[int, Field(ge=1, le=MOST_STATIONS)] = 100

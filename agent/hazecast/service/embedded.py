@@ -31,6 +31,16 @@ class OneLogin(BaseAuthPlugin):  # type: ignore[misc]
         return not self.config.password or compare_digest(given, wanted)
 
 
+class MendedBroker(Broker):  # type: ignore[misc]
+    """amqtt 0.12 sends each new client the retained messages of everybody's subscriptions, and can crash doing so."""
+
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Any
+    ) -> None:
+        if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
@@ -52,7 +62,7 @@ def embedded_broker(config: BrokerConfig) -> Iterator[None]:
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
 
     async def start() -> Any:
-        broker = Broker(settings)
+        broker = MendedBroker(settings)
         await broker.start()
         return broker
 

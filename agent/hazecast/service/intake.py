@@ -70,6 +70,8 @@ class Intake:
             (route.station.id, "field", f"{letter.topic}: {text}") for text in decoded.problems
         ]
         for reading in decoded.readings:
+            if decoded.by_arrival and (letter.retained or letter.queued):
+                reading = replace(reading, time=None)
             if reading.time is None and letter.retained:
                 self._rejections.append(
                     (route.station.id, "retained", f"{letter.topic}: an old message with no time")

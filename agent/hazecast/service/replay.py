@@ -17,9 +17,9 @@ def until_now(hours: Hours, now: float) -> Hours:
     return moved.rows(0, max(moved.row(last_full) + 1, 0))
 
 
-def payloads(hours: Hours) -> Iterator[tuple[int, bytes | None]]:
+def payloads(hours: Hours, device: str = REPLAY) -> Iterator[tuple[int, bytes | None]]:
     """Each hour's start and reading; None for an empty hour."""
     for row in range(len(hours)):
         values = hours.at(row)
-        stamp = {"time": rfc3339(hours.time(row), hours.zone), "period": HOUR, "device": REPLAY}
+        stamp = {"time": rfc3339(hours.time(row), hours.zone), "period": HOUR, "device": device}
         yield hours.time(row), encode(stamp | values) if values else None

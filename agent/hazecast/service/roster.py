@@ -8,7 +8,6 @@ from datetime import tzinfo
 
 from paho.mqtt.matcher import MQTTMatcher
 
-from hazecast.air.hours import load_zone
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source
 from hazecast.messages.envelope import station_topic
@@ -37,7 +36,7 @@ class Route:
 
 class Roster:
     def __init__(self, config: Config, devices: Iterable[tuple[str, str]] = ()) -> None:
-        configured = [Station(entry.id, load_zone(entry.timezone), entry) for entry in config.stations]
+        configured = [Station(entry.id, entry.timezone, entry) for entry in config.stations]
         self.stations = {station.id: station for station in configured if not station.config.per_device}
         self._patterns = {station.id: station for station in configured if station.config.per_device}
         self._made: Counter[str] = Counter()
@@ -48,6 +47,8 @@ class Roster:
                 Source(topic=station_topic(station.id, "reading"), format="native")
             ]
             for source in sources:
+                if "gas_celsius" not in source.model_fields_set:
+                    source = source.model_copy(update={"gas_celsius": config.standard.celsius})
                 self._routes.setdefault(source.topic, []).append(Route(station, source))
         for topic, routes in self._routes.items():
             self._matcher[topic] = routes

@@ -1,0 +1,77 @@
+import json
+import random
+
+import rig
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.inputs.simulated import simulate
+from rig import hourly, wait_for
+
+NOON = 1_767_268_800
+
+
+def rubbish(chance, good):
+    """A malformed, oversized or endlessly repeated message."""
+    text = json.dumps(good).encode()
+    if chance.random() < 0.002:
+        return b" " * 900_000 + text
+    return chance.choice(
+        [
+            text,
+            text[: chance.randrange(1, len(text))],
+            chance.randbytes(chance.randrange(1, 200)),
+            b"[" * 3000,
+            b'{"pm25": 1e999, "time": "%d"}' % chance.getrandbits(80),
+            b'{"time": "9999-12-31T23:00:00Z", "pm25": 1}',
+            b'{"pm25": {"a": "\\n\\u001b[2J"}}',
+        ]
+    )
+
+
+def test_rubbish_among_good_readings_changes_nothing(start_agent, listener, long):
+    count, chance, hours = 100_000 if long else 5000, random.Random(4), simulate(100, until=NOON)
+    agent = start_agent(rig.stations(2), clock=NOON + 100)
+    readings = [hourly(hours.time(row), **hours.at(row)) for row in range(len(hours))]
+    for reading in readings:
+        listener.send(reading, "s0")
+    calm = listener.expect("s0/forecast", lambda message: message["origin"] == readings[-1]["time"])
+    agent.settle()
+    before = peak = agent.memory()
+    for reading in readings:
+        listener.send(reading, "s1")
+        for _ in range(count // len(readings)):
+            listener.client.publish("hazecast/s1/reading", rubbish(chance, reading), qos=chance.randrange(2))
+        peak = max(peak, agent.memory())
+    flooded = listener.expect("s1/forecast", lambda message: message["origin"] == calm["origin"], timeout=120)
+    agent.settle()
+    assert flooded["pollutants"] == listener.messages("s0/forecast")[-1]["pollutants"]
+    assert max(peak, agent.memory()) < before + 15
+    assert len(agent.log.splitlines()) < 20
+    print(
+        f"\n{count} bad messages: {before:.0f} MB before, {peak:.0f} at most, {len(agent.log.splitlines())} log lines"
+    )
+
+
+def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener, long):
+    """Two hours arrive at each step of the clock, and both are current, so each one is forecast."""
+    days, kept = (5 * 365, 365) if long else (75, 60)
+    hours = simulate(24 * days, until=NOON + 24 * days * HOUR)
+    agent = start_agent(top=f"keep_days = {kept}", clock=NOON)
+    memory, size = {}, {}
+    for row in range(0, len(hours), 2):
+        listener.heard.clear()
+        agent.set_clock(hours.time(row + 2) + 60)
+        for each in (row, row + 1):
+            listener.send(hourly(hours.time(each), **hours.at(each)))
+        origin = rfc3339(hours.time(row + 1), hours.zone)
+        wait_for(lambda: any(m["origin"] == origin for m in listener.messages("yard/forecast")), pause=0.001)  # noqa: B023
+        if row % 24 == 0:
+            memory[row // 24], size[row // 24] = (
+                agent.memory(),
+                (agent.state_dir / "hazecast.db").stat().st_size / 1e6,
+            )
+    assert memory[days - 1] < 1.05 * memory[30]
+    assert size[days - 1] < 1.1 * size[kept + 5]
+    with agent.store() as store:
+        assert len(store.archive.everything("yard", hours.zone)) <= 24 * kept + 8
+    print(f"\n{days} days: {memory[30]:.1f} MB resident after 30, {memory[days - 1]:.1f} at the end;")
+    print(f"database {size[kept + 5]:.2f} MB after {kept + 5} days, {size[days - 1]:.2f} at the end")

@@ -1,0 +1,117 @@
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+
+import rig
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.service.config import BrokerConfig
+from rig import hourly, wait_for
+
+NOON = 1_767_268_800
+
+
+def expiry(message):
+    return datetime.fromisoformat(message["expires"]).timestamp()
+
+
+def retained(broker, topic):
+    with rig.Listener(broker.config) as newcomer:
+        return newcomer.expect(topic)
+
+
+def test_a_restarted_broker_gets_the_retained_state_back(broker, listener, start_agent):
+    start_agent(rig.ONE_STATION + rig.SMOG_RULE)
+    listener.send(hourly(rig.last_full_hour(), pm25=200))
+    before = {kind: listener.expect(f"yard/{kind}") for kind in ("now", "forecast", "alert/smog")}
+    broker.stop()
+    broker.start()
+    assert {kind: retained(broker, f"yard/{kind}") for kind in before} == before
+
+
+def test_three_days_without_the_broker_are_caught_up(tmp_path, broker, listener):
+    with rig.Line(broker.port) as line, rig.Agent(tmp_path, line.port, clock=NOON + HOUR) as agent:
+        agent.online(listener)
+        listener.send(hourly(NOON, pm25=10))
+        listener.expect("yard/forecast")
+        line.stop()
+        listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
+        agent.kill()  # so that the clock is not seen to jump, which is another fault
+        for age in range(1, 73):
+            listener.send(hourly(NOON + age * HOUR, pm25=10 + age % 5))
+            listener.send({"pm25": 900})  # has no time, so must not be taken for the present
+        now = NOON + 73 * HOUR + 100
+        agent.set_clock(now)
+        agent.start()
+        assert expiry(retained(broker, "yard/forecast")) < now
+        line.start()
+        listener.expect("yard/forecast", lambda message: message["origin"] == rfc3339(NOON + 72 * HOUR, UTC))
+        origins = [message["origin"] for message in listener.messages("yard/forecast")]
+        assert origins == sorted(origins)
+        assert listener.expect("yard/health", lambda m: m["rejected"])["rejected"] == {"backlog": 72}
+        agent.settle()
+        with agent.store() as store:
+            assert store.archive.everything("yard", UTC)["pm25"].tolist() == [
+                10 + age % 5 for age in range(73)
+            ]
+        assert listener.messages("yard/alert/sensor") == []
+
+
+@pytest.fixture
+def shipped_gateway(tmp_path):
+    """A gateway's broker on the files in deploy/mosquitto, bridged over a line to a central one."""
+    users = ("hazecast", "sensor", "subscriber", "bridge")
+    (tmp_path / "passwd").write_text("".join(f"{user}:CHANGE-ME\n" for user in users))
+    subprocess.run(["mosquitto_passwd", "-U", tmp_path / "passwd"], check=True)
+    with rig.Broker(tmp_path / "central", rig.shipped_settings()) as central, rig.Line(central.port) as line:
+        settings = "".join(
+            (rig.DEPLOY / "mosquitto" / name).read_text() for name in ("hazecast.conf", "bridge.conf")
+        )
+        for shipped, here in {
+            "listener 1883": f"persistence_location {tmp_path}/",
+            "/etc/mosquitto/passwd": tmp_path / "passwd",
+            "/etc/mosquitto/acl": rig.DEPLOY / "mosquitto/acl",
+            "central.example.org:8883": f"127.0.0.1:{line.port}",
+            "bridge_cafile": "#",
+            "restart_timeout 5 60": "restart_timeout 1",
+        }.items():
+            settings = settings.replace(shipped, str(here))
+        with rig.Broker(tmp_path / "gateway", settings) as gateway:
+            yield gateway, line, central
+
+
+def test_a_bridge_cut_for_three_days_delivers_everything_in_order(tmp_path, shipped_gateway):
+    gateway, line, central = shipped_gateway
+    with pytest.raises(Exception, match="refused the login"):
+        rig.Listener(gateway.config).start()
+
+    def user(name):
+        return rig.Listener(BrokerConfig(port=gateway.port, username=name, password="CHANGE-ME"))
+
+    login = 'username = "hazecast"\npassword = "CHANGE-ME"'
+    agent = rig.Agent(tmp_path, gateway.port, broker=login, clock=NOON + HOUR)
+    with user("subscriber") as near, user("sensor") as sensor, rig.Listener(central.config) as far, agent:
+        agent.online(far)
+        sensor.publish("hazecast/yard/alert/forged", {"state": "clear"})
+        origins = [rfc3339(NOON + age * HOUR, UTC) for age in range(73)]
+        for age, origin in enumerate(origins):
+            agent.set_clock(NOON + (age + 1) * HOUR)
+            sensor.send(hourly(NOON + age * HOUR, pm25=10 + age % 5))
+            (near if age else far).expect("yard/forecast", lambda message: message["origin"] == origin)  # noqa: B023
+            if age == 0:
+                line.stop()
+            if age == 36:
+                agent.settle()
+                gateway.stop()
+                gateway.start()
+                wait_for(lambda: agent.log.count("connected to") == 2 and sensor.client.is_connected())
+                heard = len(near.heard)
+                wait_for(lambda: len(near.heard) > heard)  # noqa: B023
+        now = NOON + 73 * HOUR
+        assert expiry(retained(central, "yard/forecast")) < now
+        assert expiry(retained(central, "_agent/gateway")) < now
+        line.start()
+        far.expect("yard/forecast", lambda message: message["origin"] == origins[-1], timeout=90)
+        assert list(dict.fromkeys(message["origin"] for message in far.messages("yard/forecast"))) == origins
+        assert expiry(retained(central, "yard/forecast")) > now
+        assert near.messages("yard/alert/forged") == []
