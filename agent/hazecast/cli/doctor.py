@@ -1,0 +1,57 @@
+"""`hazecast doctor`."""
+
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from hazecast.cli.connection import BrokerOptions, OptionalConfig, find_target, reaches_broker
+from hazecast.cli.options import JsonOption
+
+STYLES = {"ok": "green", "warn": "bold yellow", "fail": "bold red", "skip": "dim"}
+TALLY = "\n{fail} failed, {warn} to look at, {skip} not checked, {ok} fine."
+
+
+@reaches_broker
+def doctor(
+    options: BrokerOptions,
+    config: OptionalConfig = None,
+    seconds: Annotated[
+        float, Option(min=0.1, max=7200, metavar="N", help="How long to wait for the sources to send.")
+    ] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the set-up, and say what to fix. Exits 1 if a check fails.
+
+    It is safe beside a running agent.
+
+    \b
+    Examples:
+      hazecast doctor --config hazecast.toml
+      hazecast doctor --broker 192.168.1.20 --username technician
+    """
+    from rich.console import Console
+
+    from hazecast.cli.display import plain
+    from hazecast.field.checkup import examine
+
+    console, findings = Console(soft_wrap=True), []
+    target = find_target(config, options)
+    for finding in examine(target, seconds):
+        findings.append(finding)
+        if not as_json:
+            result = plain(f"{finding.result.upper():5}", STYLES[finding.result])
+            console.print(plain("") + result + plain(f"{finding.check + ':':12}", "bold") + plain(f" {finding.text}"))
+        if finding.check == "agent" and target.config and sys.stderr.isatty():
+            print(f"     listening to the sources for up to {seconds:g} s", file=sys.stderr)
+    counts = Counter(finding.result for finding in findings)
+    if as_json:
+        print(json.dumps({"schema": 1, "ok": not counts["fail"], "checks": list(map(asdict, findings))}, indent=2))
+    else:
+        print(TALLY.format_map(counts))
+    if counts["fail"]:
+        raise typer.Exit(1)

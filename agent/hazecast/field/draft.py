@@ -1,0 +1,74 @@
+"""The commented configuration that `hazecast init` writes. Pure."""
+
+from collections.abc import Iterator, Mapping
+from datetime import tzinfo
+
+from pydantic_core import to_json
+
+from hazecast.air.standards import BUILT_IN
+from hazecast.field.discovery import Device, is_own
+from hazecast.field.words import values_text
+from hazecast.service.config import BrokerConfig, WebConfig
+from hazecast.service.vitals import one_line
+
+PASSWORD_FILE = "mqtt-password"  # noqa: S105
+
+ALERTS = """\
+# With no [[alert]], the standard's own index is watched. A rule of your own looks like this:
+# [[alert]]
+# id = "smog"
+# pollutant = "pm25"
+# above = 75
+"""
+
+
+def draft(broker: BrokerConfig, standard: str, zone: tzinfo, stations: Mapping[str, Device | None], now: float) -> str:
+    """A station without a device takes native readings. A password is left for a file of its own."""
+    lines = [
+        "# Written by `hazecast init`. Check it with `hazecast doctor`, and start the agent with `hazecast run`.",
+        _line("state_dir", "state", "the agent's database; paths count from this file's folder"),
+        _line("standard", standard, ", ".join(BUILT_IN)),
+        "",
+        "[broker]",
+        *_broker_lines(broker),
+        "",
+        "[web]",
+        _line("port", WebConfig().port, 'the page, on this machine only; host = "0.0.0.0" opens it to all'),
+    ]
+    for name, device in stations.items():
+        lines += ["", *_station_lines(name, device, zone, now)]
+    return "\n".join([*lines, "", ALERTS])
+
+
+def _broker_lines(broker: BrokerConfig) -> Iterator[str]:
+    if broker.embedded:
+        yield _line("embedded", True, "for a trial: the agent is its own broker, while it runs")
+    yield _line("host", broker.host)
+    yield _line("port", broker.address[1])
+    if broker.password:
+        yield _line("password_file", PASSWORD_FILE, "holds the password, so that this file can be shared")
+    for key in ("username", "password_file", "tls", "ca_file", "cert_file", "key_file"):
+        if value := getattr(broker, key):
+            yield _line(key, value)
+
+
+def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -> Iterator[str]:
+    if device:
+        heard = "Heard" if device.live else "Only a message that the broker had kept, of any age"
+        yield f"# {heard}: {values_text(device.values) or 'nothing usable'}"
+        yield from (f"# To fix: {one_line(problem)}" for problem in device.problems)
+    yield "[[station]]"
+    yield _line("id", name, 'part of its topics; add name = "..." for the page')
+    yield _line("timezone", str(zone))
+    if device is None or (is_own(device) and not device.timezone(zone, now)):
+        yield f'# With no source, it takes readings such as {{"pm25": 81}} on hazecast/{name}/reading.'
+        return
+    yield from ("", "[[station.source]]", _line("topic", device.source.topic), _line("format", device.source.format))
+    if offset := device.timezone(zone, now):
+        yield _line("timezone", offset, "the device's clock is not on the station's time; change this if you set it")
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    """JSON's strings, numbers and booleans are TOML's too, but for one control character."""
+    setting = f"{key} = {to_json(value).decode()}".replace("\x7f", "\\u007f")
+    return f"{setting:32} # {comment}" if comment else setting

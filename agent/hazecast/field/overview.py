@@ -1,0 +1,117 @@
+"""What `hazecast status` knows: from the agent's store where that is at hand, or else from the broker."""
+
+import sqlite3
+from dataclasses import dataclass, field
+from typing import Any
+
+from hazecast.errors import HazecastError, InputError
+from hazecast.field.published import STATION_KINDS, Published, fetch
+from hazecast.field.stored import stored_messages, stored_summary
+from hazecast.field.summary import Message, Messages, Summary, agent_trouble, current, summarise, worst_first
+from hazecast.field.target import Target
+from hazecast.service.config import Config
+from hazecast.service.database import FILE_NAME
+from hazecast.service.roster import Roster
+from hazecast.service.store import Store
+
+
+@dataclass
+class Overview:
+    """`troubles` are reasons why the stations may not be watched at all."""
+
+    source: str
+    now: float
+    agents: dict[str, Message] = field(default_factory=dict)
+    stations: list[tuple[Summary, Messages]] = field(default_factory=list)
+    troubles: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+
+    def watched(self, messages: Messages) -> bool:
+        """A station's messages do not name their agent, but a running one keeps `health` renewed."""
+        alive = any(m["status"] == "online" and m["expires"] and current(m, self.now) for m in self.agents.values())
+        return alive and ("health" not in messages or current(messages["health"], self.now) is not None)
+
+    def document(self) -> dict[str, Any]:
+        stations = [self._station_document(summary, messages) for summary, messages in self.stations]
+        sound = all(station["watched"] and station["condition"] == "ok" for station in stations)
+        return {
+            "schema": 1,
+            "ok": bool(stations) and sound and not self.troubles,
+            "source": self.source,
+            "troubles": self.troubles,
+            "not_checked": self.not_checked,
+            "agents": [{**m, "trouble": agent_trouble(m, self.now)} for m in self.agents.values()],
+            "stations": stations,
+        }
+
+    def _station_document(self, summary: Summary, messages: Messages) -> dict[str, Any]:
+        """An expired message is null, so that a script cannot take it for the present."""
+        return {
+            "station": summary.station,
+            "name": summary.name,
+            "condition": summary.condition,
+            "watched": self.watched(messages),
+            "data_age": None if summary.last_reading is None else round(self.now - summary.last_reading),
+            "faults": summary.faults,
+            "alerts": [
+                {"rule": alert.rule, "kind": alert.kind, "state": alert.state, "text": alert.text}
+                for alert in summary.alerts
+            ],
+            **{kind: current(messages.get(kind), self.now) for kind in ("now", "forecast", "outlook", "health")},
+        }
+
+
+def look(target: Target, station: str | None, now: float) -> Overview:
+    config = target.config
+    if config and (config.state_dir / FILE_NAME).exists():
+        overview = _from_store(target, config, station, now)
+    else:
+        overview = _from_broker(target, station, now)
+    overview.troubles += [
+        f"the agent {name} {trouble}"
+        for name, message in overview.agents.items()
+        if (trouble := agent_trouble(message, now))
+    ]
+    overview.stations.sort(key=lambda pair: worst_first(pair[0]))
+    return overview
+
+
+def _from_store(target: Target, config: Config, only: str | None, now: float) -> Overview:
+    overview = Overview(str(config.state_dir / FILE_NAME), now)
+    try:
+        with Store(config.state_dir, read_only=True) as store:
+            roster = Roster(config, store.devices())
+            for station in [roster.station(only)] if only else roster.stations.values():
+                messages = stored_messages(store, station)
+                overview.stations.append((stored_summary(store, station, messages, now), messages))
+    except sqlite3.Error as error:
+        raise HazecastError(f"cannot use {overview.source} ({error}); `hazecast doctor` checks it") from None
+    try:
+        _add_agents(overview, target, fetch(target, ()))
+    except HazecastError as error:
+        overview.troubles.append(str(error))
+        overview.not_checked.append("whether the agent runs, which only the broker can tell")
+    return overview
+
+
+def _from_broker(target: Target, only: str | None, now: float) -> Overview:
+    overview, published = Overview(target.where, now), fetch(target, STATION_KINDS, only)
+    if only and not published.stations:
+        raise InputError(f"{target.where} has no message of a station {only!r}; leave out --station to see all")
+    configured = list(Roster(target.config).stations) if target.config and not only else []
+    stations: dict[str, Messages] = {**{name: {} for name in configured}, **published.stations}
+    overview.stations = [(summarise(name, messages, now), messages) for name, messages in stations.items()]
+    _add_agents(overview, target, published)
+    overview.not_checked.append("the agent's store; this is what it last published, up to 10 minutes ago")
+    overview.not_checked += [f"{topic}, which holds no message of ours" for topic in published.unreadable[:5]]
+    return overview
+
+
+def _add_agents(overview: Overview, target: Target, published: Published) -> None:
+    own = target.agent
+    overview.agents = {name: message for name, message in published.agents.items() if own in (None, name)}
+    if not overview.agents:
+        overview.troubles.append(
+            f"no agent{f' {own}' if own else ''} is at {target.where}; start `hazecast run`, or check the "
+            f"address and that this login may read hazecast/#"
+        )

@@ -1,0 +1,203 @@
+"""Whether each source is sending something that can be read: by listening, and from the agent's store."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from queue import Empty, SimpleQueue
+from statistics import median
+
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
+
+from hazecast.air.hours import HOUR, hour_start
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.readings import Reading
+from hazecast.errors import HazecastError, InputError
+from hazecast.field.findings import Finding, Result
+from hazecast.field.target import Target
+from hazecast.field.words import ago, faults_text, pollutant_names, values_text
+from hazecast.inputs.devices import decode
+from hazecast.service.config import Config
+from hazecast.service.roster import Roster, Route, Station
+from hazecast.service.store import Store
+from hazecast.service.timing import SKEW
+
+LATE_SECONDS = 20 * 60  # also for a device that sends its samples in batches
+LONGEST_SILENCE = 2 * HOUR
+SETTLE_SECONDS = 0.5  # a device that sends each value by itself sends them in a burst
+
+
+@dataclass
+class Heard:
+    """What is known of one source. `live` readings came while we listened; `earlier` ones have their own times."""
+
+    route: Route
+    live: list[Reading] = field(default_factory=list)
+    earlier: list[Reading] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    unreadable: str | None = None
+    undated: bool = False  # the broker had kept a message, of unknown age
+
+    def hear(self, letter: MQTTMessage, now: float) -> None:
+        source, zone = self.route.source, self.route.station.zone
+        try:
+            decoded = decode(source, letter.topic, bytes(letter.payload), zone=zone, arrived=now)
+        except InputError as error:
+            self.unreadable = str(error)
+            return
+        if letter.retain:
+            dated = [] if decoded.by_arrival else [one for one in decoded.readings if one.time is not None]
+            self.earlier += dated
+            self.undated |= len(dated) < len(decoded.readings)
+        else:
+            self.live += decoded.readings
+            self.problems += decoded.problems
+
+    @property
+    def readings(self) -> list[Reading]:
+        """Oldest first. Of the earlier ones, only the last minutes tell how the sensor is now."""
+        earlier = sorted(self.earlier, key=_end)
+        return [one for one in earlier if _end(one) >= _end(earlier[-1]) - SKEW] + self.live
+
+    def latest(self) -> tuple[dict[str, float], dict[str, list[str]]]:
+        """Each quantity's last usable value, or why it has none."""
+        values: dict[str, float] = {}
+        faults: dict[str, list[str]] = {}
+        for reading in self.live if self.live and self.route.source.format != "esphome" else self.readings:
+            faults = {name: why for name, why in faults.items() if name not in reading.values}
+            faults |= {name: [why] for name, why in reading.status.items()}
+            values |= reading.values
+        return {name: value for name, value in values.items() if name not in faults}, faults
+
+
+def check_sources(target: Target, config: Config, seconds: float) -> Iterator[Finding]:
+    roster = Roster(config)
+    routes = [route for topic in roster.topics for route in roster.routes(topic) if route.source.topic == topic]
+    sources = {id(route): Heard(route) for route in routes}
+    with suppress(HazecastError, sqlite3.Error), Store(config.state_dir, read_only=True) as store:
+        roster.recall(store.devices())
+        for heard in sources.values():
+            heard.earlier += _stored(store, roster, heard.route, time.time())
+    try:
+        _listen(target, roster, sources, seconds)
+    except HazecastError as error:
+        yield Finding("sources", "fail", str(error))
+        return
+    stations: dict[str, list[Heard]] = {}
+    for heard in sources.values():
+        stations.setdefault(heard.route.station.id, []).append(heard)
+    for name, own in stations.items():
+        verdicts = [judge(heard, seconds, time.time()) for heard in own]
+        for heard, (result, text) in zip(own, verdicts, strict=True):
+            yield Finding(f"source {name}", result, f"{heard.route.source.topic}: {text}")
+        if all(result != "fail" for result, _ in verdicts) and (lack := _lacking(own)):
+            yield Finding(f"source {name}", "fail", lack)
+
+
+def _listen(target: Target, roster: Roster, sources: dict[int, Heard], seconds: float) -> None:
+    """Until every source has sent a pollutant or something unreadable, or the time is up."""
+    letters: SimpleQueue[MQTTMessage] = SimpleQueue()
+    silent = set(sources)
+    with target.visit(roster.topics, letters.put):
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            with suppress(Empty):
+                letter = letters.get(timeout=min(left, SETTLE_SECONDS))
+                for route in roster.routes(letter.topic):
+                    heard = sources[id(route)]
+                    heard.hear(letter, time.time())
+                    if not letter.retain and (heard.unreadable or any(map(_has_pollutant, heard.live[-1:]))):
+                        silent.discard(id(route))
+            if not silent:
+                end = min(end, time.monotonic() + SETTLE_SECONDS)
+
+
+def _stored(store: Store, roster: Roster, route: Route, now: float) -> Iterator[Reading]:
+    """The source's readings of the last three hours."""
+    configured = route.station
+    fed: list[Station] = [configured]
+    if configured.config.per_device:
+        fed = [station for station in roster.stations.values() if station.config is configured.config]
+    for station in fed:
+        for back in (2, 1, 0):
+            hour = hour_start(now, station.zone) - back * HOUR
+            for sender, readings in store.inbox.readings(station.id, hour).items():
+                if not configured.config.sources or _sent_by(route, sender):
+                    yield from readings
+
+
+def _sent_by(route: Route, sender: str) -> bool:
+    """The store names a sender by its topic, a space and its device; both may hold spaces themselves."""
+    return any(
+        topic_matches_sub(route.source.topic, sender[:place]) and route.source.device in (None, sender[place + 1 :])
+        for place, letter in enumerate(sender)
+        if letter == " "
+    )
+
+
+def judge(heard: Heard, seconds: float, now: float) -> tuple[Result, str]:
+    if heard.unreadable and not heard.live:
+        return "fail", f"cannot be read as {heard.route.source.format}: {heard.unreadable}"
+    if not heard.live and not heard.earlier:
+        kept = ", only an old message with no time" if heard.undated else ""
+        return "fail", (
+            f"nothing came in {seconds:g} s{kept}; check the sensor's power and network, the topic and the "
+            "broker's ACL. If it sends less often, listen longer, as with --seconds 330"
+        )
+    values, faults = heard.latest()
+    timing = _live_timing(heard.live, now) if heard.live else _silence(heard.earlier, now)
+    if timing:
+        return timing
+    if faults:
+        broken = any(why[0] not in ("calibrating", "maintenance") for why in faults.values())
+        dead = broken and not set(POLLUTANTS).intersection(values)
+        return "fail" if dead else "warn", f"{faults_text(faults)}; inspect the sensor"
+    if heard.problems or heard.unreadable:
+        return "warn", f"{values_text(values)}; but {heard.unreadable or heard.problems[-1]}"
+    if values.get("pm25") == values.get("pm10") == 0:
+        return "warn", "PM2.5 and PM10 are both 0, as from a dead sensor; check its fan and wiring"
+    when = "" if heard.live else f" ({ago(max(map(_end, heard.earlier)), now)})"
+    return "ok", values_text(values) + when
+
+
+def _live_timing(readings: list[Reading], now: float) -> tuple[Result, str] | None:
+    newest = max(readings, key=_end)
+    if newest.time is None:
+        return None
+    cure = "set the device's clock, or give its zone as the source's timezone"
+    if newest.time > now + SKEW:
+        return "fail", f"its time is {(newest.time - now) / 60:.0f} min ahead of this clock; {cure}"
+    if now - _end(newest) > (LONGEST_SILENCE if newest.period >= HOUR else LATE_SECONDS):
+        return "fail", f"it has just sent a reading stamped {ago(_end(newest), now)}; {cure}"
+    return None
+
+
+def _silence(readings: list[Reading], now: float) -> tuple[Result, str] | None:
+    """Late after three of its usual intervals, and dead when that is also too long for a batch."""
+    ends = sorted(set(map(_end, readings)))
+    gaps = [later - earlier for earlier, later in pairwise(ends) if later - earlier >= 1]
+    usual = max(readings[-1].period, median(gaps) if gaps else LATE_SECONDS / 3, 20)
+    quiet = now - ends[-1]
+    if quiet <= min(3 * usual, LONGEST_SILENCE):
+        return None
+    text = f"silent: its last reading was {ago(ends[-1], now)}; check the sensor's power and network"
+    return "fail" if quiet > LATE_SECONDS else "warn", text
+
+
+def _lacking(sources: list[Heard]) -> str | None:
+    """A board whose particle sensor has died goes on sending its weather."""
+    sent = {name for heard in sources for part in heard.latest() for name in part}
+    if not sent.intersection(POLLUTANTS):
+        return "it sends no pollutant, as when the sensor has died or come loose; check its wiring"
+    missing = [name for name in sources[0].route.station.config.pollutants if name not in sent]
+    return f"{pollutant_names(missing)} did not come; check the instrument, or `pollutants`" if missing else None
+
+
+def _has_pollutant(reading: Reading) -> bool:
+    return any(name in reading.values for name in POLLUTANTS)
+
+
+def _end(reading: Reading) -> float:
+    return (reading.time or 0) + reading.period

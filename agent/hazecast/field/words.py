@@ -1,0 +1,51 @@
+"""Numbers, times and faults as the page and the field commands say them."""
+
+from collections.abc import Iterable, Mapping
+
+from hazecast.air.hours import DAY, HOUR
+from hazecast.air.quantities import DISPLAY_NAMES, QUANTITIES, UNITS
+
+FAULTS = {
+    "missing": "no value",
+    "sentinel": "sends an error code",
+    "saturated": "at the top of its range",
+    "impossible": "impossible value",
+    "stuck": "stuck on one value",
+    "repeating": "repeats one value",
+    "spike": "sudden spike",
+    "pm25_above_pm10": "PM2.5 above PM10",
+}
+
+
+def ago(time: float, now: float) -> str:
+    seconds = now - time
+    if seconds < 60:
+        return "just now"
+    if seconds < 2 * HOUR:
+        return f"{seconds // 60:.0f} min ago"
+    return f"{seconds // HOUR:.0f} h ago" if seconds < 2 * DAY else f"{seconds // DAY:.0f} days ago"
+
+
+def number(value: float) -> str:
+    """About three figures, which is more than any of these instruments can stand behind."""
+    return f"{round(value, 0 if abs(value) >= 100 else 1 if abs(value) >= 3 else 2) + 0:g}"
+
+
+def quantity_name(quantity: str) -> str:
+    return DISPLAY_NAMES.get(quantity, quantity.replace("_", " "))
+
+
+def pollutant_names(pollutants: Iterable[str]) -> str:
+    return ", ".join(map(quantity_name, pollutants))
+
+
+def values_text(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{quantity_name(q)} {number(values[q])} {UNITS[q]}" for q in QUANTITIES if q in values)
+
+
+def fault_text(reasons: Iterable[str]) -> str:
+    return ", ".join(FAULTS.get(reason, reason.replace("_", " ")) for reason in reasons)
+
+
+def faults_text(faults: Mapping[str, Iterable[str]]) -> str:
+    return "; ".join(f"{quantity_name(name)}: {fault_text(reasons)}" for name, reasons in faults.items())

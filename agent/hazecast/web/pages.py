@@ -1,0 +1,174 @@
+"""From the store's messages and hours to HTML."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from hazecast import __version__
+from hazecast.air.hours import HOUR, hour_start
+from hazecast.air.quality import LOOKBACK, Checked, check
+from hazecast.air.quantities import COLUMN, POLLUTANTS, UNITS
+from hazecast.air.standards import Bands
+from hazecast.field import words
+from hazecast.field.stored import stored_messages, stored_summary
+from hazecast.field.summary import CONDITIONS, Message, Summary, current, headline_of, moment, worst_first
+from hazecast.service.config import Config
+from hazecast.service.roster import Station
+from hazecast.service.store import Store
+from hazecast.service.vitals import Vitals
+from hazecast.web.charts import fan_chart
+
+HOURS_SHOWN = 48
+STATIONS_A_PAGE = 100
+GROUPS: dict[str, tuple[str, Callable[[Summary], bool]]] = {
+    "all": ("All stations", lambda summary: True),
+    "warning": ("Warnings", lambda summary: summary.air_alert == "warning"),
+    "watch": ("Watches", lambda summary: summary.air_alert == "watch"),
+    "faulty": ("Sensor faults", lambda summary: summary.condition == "faulty"),
+    "stale": ("Stale or no data", lambda summary: summary.condition in ("stale", "no_data")),
+}
+PRINTED_UNITS = {"ug/m3": "µg/m³", "mg/m3": "mg/m³", "C": "°C", "degrees": "°"}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pollutant. `measured` and `forecast` are its parts of the messages, while those are current."""
+
+    pollutant: str
+    bands: Bands | None
+    chart: str
+    measured: Message | None
+    forecast: Message | None
+
+
+def agent_problems(vitals: Vitals) -> list[str]:
+    problems = dict(vitals.problems)
+    if not vitals.connected:
+        problems.setdefault("broker", "not connected")
+    if not vitals.turning:
+        problems["agent"] = "its loop has stalled; restart it"
+    return [f"{part}: {problem}" for part, problem in problems.items()]
+
+
+def paint(colour: str) -> str:
+    """CSS for a level's colour, with the ink that stands out more on it."""
+    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
+    ink = "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.23 else "#fff"
+    return f"background:{colour};color:{ink}"
+
+
+class Pages:
+    def __init__(self, config: Config, vitals: Vitals) -> None:
+        self._standard, self._vitals = config.standard, vitals
+        self._templates = Environment(
+            loader=FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters.update(
+            ago=words.ago,
+            number=words.number,
+            named=words.quantity_name,
+            names=words.pollutant_names,
+            fault=words.fault_text,
+            faults=words.faults_text,
+            paint=paint,
+            unit=lambda quantity: PRINTED_UNITS.get(UNITS[quantity], UNITS[quantity]),
+            clock=lambda time, form="%H:%M": f"{datetime.fromisoformat(time):{form}}",
+            percent=lambda share: f"{share:.0%}",
+        )
+
+    def notice(self, title: str, text: str) -> str:
+        return self._render("notice.html", title=title, text=text)
+
+    def overview(self, summaries: list[Summary], query: Mapping[str, str], now: float) -> str:
+        group = query["show"] if query.get("show") in GROUPS else "all"
+        sought = query.get("q", "").strip()
+        found = [s for s in summaries if sought.casefold() in f"{s.station} {s.name}".casefold()]
+        shown = sorted(filter(GROUPS[group][1], found), key=worst_first)
+        starts = {str(page): first for page, first in enumerate(range(0, len(shown), STATIONS_A_PAGE), 1)}
+        first = starts.get(query.get("page", ""), 0)
+        return self._render(
+            "overview.html",
+            groups={key: (title, sum(map(belongs, found))) for key, (title, belongs) in GROUPS.items()},
+            group=group,
+            sought=sought,
+            rows=shown[first : first + STATIONS_A_PAGE],
+            page=first // STATIONS_A_PAGE + 1,
+            pages=len(starts),
+            total=len(summaries),
+            now=now,
+        )
+
+    def station(self, store: Store, station: Station, now: float, *, alone: bool) -> str:
+        messages = stored_messages(store, station)
+        hour, forecast, outlook = (self._usable(messages.get(kind), now) for kind in ("now", "forecast", "outlook"))
+        # The charts run up to the clock, not to the last data, so that silence shows as a gap.
+        last = moment(hour["time"]) if hour else hour_start(now, station.zone) - HOUR
+        checked = check(store.archive.hours(station.id, int(last), HOURS_SHOWN + LOOKBACK, station.zone))
+        local = datetime.fromtimestamp(now, station.zone)
+        return self._render(
+            "station.html",
+            summary=stored_summary(store, station, messages, now),
+            hour=hour,
+            expired=None if hour else _last_known(messages.get("now")),
+            forecast=forecast,
+            days=[(_day_name(day["date"], local.date()), day) for day in outlook["days"]] if outlook else [],
+            health=messages.get("health"),
+            panels=self._panels(checked, hour, forecast),
+            rejections=sum(dict(self._vitals.station_rejected.get(station.id, {})).values()),
+            last_rejection=self._vitals.last_rejection.get(station.id),
+            topics=[source.topic for source in station.config.sources] or [f"hazecast/{station.id}/reading"],
+            local=local,
+            now=now,
+            alone=alone,
+        )
+
+    def _usable(self, message: Message | None, now: float) -> Message | None:
+        """A message from before the standard was changed does not fit the present bands."""
+        return current(message, now) if message and message["standard"] == self._standard.name else None
+
+    def _panels(self, checked: Checked, hour: Message | None, forecast: Message | None) -> list[Panel]:
+        hours = checked.hours.rows(LOOKBACK, len(checked.hours))
+        seen = checked.raw.rows(LOOKBACK, len(checked.raw)).pollutants()
+        panels = []
+        for pollutant in POLLUTANTS:
+            measured = hour["pollutants"].get(pollutant) if hour else None
+            ahead = forecast["pollutants"].get(pollutant) if forecast else None
+            if not (measured or pollutant in seen):
+                continue
+            fans = {}
+            if forecast and ahead:
+                fan = [[one["q10"], one["q50"], one["q90"]] for one in ahead["hours"]]
+                fans[int(moment(forecast["origin"]))] = np.array(fan)
+            bands = self._standard.bands(pollutant)
+            chart = fan_chart(hours, pollutant, fans, bands, checked.suspect[LOOKBACK:, COLUMN[pollutant]])
+            panels.append(Panel(pollutant, bands, chart, measured, ahead))
+        return panels
+
+    def _render(self, template: str, **values: Any) -> str:
+        return self._templates.get_template(template).render(
+            standard=self._standard,
+            problems=agent_problems(self._vitals),
+            working=self._vitals.working,
+            conditions=CONDITIONS,
+            version=__version__,
+            **values,
+        )
+
+
+def _last_known(hour: Message | None) -> dict[str, Any] | None:
+    return {"time": hour["time"], "headline": headline_of(hour)} if hour else None
+
+
+def _day_name(day: str, today: date) -> str:
+    named = date.fromisoformat(day)
+    return {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}.get((named - today).days, f"{named:%A}")

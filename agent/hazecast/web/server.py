@@ -1,0 +1,178 @@
+"""The agent's HTTP server. It only reads, on threads and database connections of its own."""
+
+import logging
+import socket
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any
+from urllib.parse import parse_qsl, quote
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+from hazecast.air.hours import WEEK_HOURS
+from hazecast.air.quality import LOOKBACK, check
+from hazecast.errors import HazecastError
+from hazecast.field.stored import survey
+from hazecast.inputs.files.write import station_csv
+from hazecast.service.config import Config, WebConfig
+from hazecast.service.roster import Roster, Station
+from hazecast.service.store import Store
+from hazecast.service.vitals import Vitals
+from hazecast.web import metrics
+from hazecast.web.pages import Pages, agent_problems
+
+STATIC = Path(__file__).with_name("static")
+STATIC_TYPES = {"/page.css": "text/css", "/page.js": "text/javascript", "/icon.svg": "image/svg+xml"}
+STORE_PATHS = ("/", "/station", "/station.csv", "/metrics")
+HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    # Inline style carries the standard's colours. Nothing can be loaded from anywhere else.
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'",
+}
+CSV_HOURS = 13 * WEEK_HOURS  # more at once would cost the agent its memory limit; `hazecast export` has all
+PROCESSOR_SHARE, BURST_SECONDS = 0.2, 2.0
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    kind: str = "text/html"
+    status: HTTPStatus = HTTPStatus.OK
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Ration:
+    """One request at a time, and only a share of the processor: an eager client waits, not the forecasts."""
+
+    def __init__(self) -> None:
+        self._lock, self._repaid_at = Lock(), 0.0
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._lock:
+            time.sleep(max(self._repaid_at - time.monotonic() - BURST_SECONDS / PROCESSOR_SHARE, 0))
+            began, used = time.monotonic(), time.thread_time()
+            try:
+                yield
+            finally:
+                self._repaid_at = max(self._repaid_at, began) + (time.thread_time() - used) / PROCESSOR_SHARE
+
+
+class Site:
+    """The WSGI application. A station is named in the query, where an id such as `..` is harmless."""
+
+    def __init__(self, config: Config, vitals: Vitals, clock: Callable[[], float]) -> None:
+        self._config, self._vitals, self._clock = config, vitals, clock
+        self._roster, self._pages, self._ration = Roster(config), Pages(config, vitals), Ration()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+        method = environ["REQUEST_METHOD"]
+        response = self._answer(method, environ["PATH_INFO"], dict(parse_qsl(environ["QUERY_STRING"])))
+        body = response.text.encode()
+        headers = {"Content-Type": f"{response.kind}; charset=utf-8", "Content-Length": str(len(body))}
+        start_response(
+            f"{response.status.value} {response.status.phrase}",
+            list((HEADERS | headers | response.headers).items()),
+        )
+        return [] if method == "HEAD" else [body]
+
+    def _answer(self, method: str, path: str, query: dict[str, str]) -> Response:
+        if method not in ("GET", "HEAD"):
+            return Response("read-only\n", "text/plain", HTTPStatus.METHOD_NOT_ALLOWED, {"Allow": "GET, HEAD"})
+        if path == "/healthz":
+            if self._vitals.working:
+                return Response("ok\n", "text/plain")
+            problems = "".join(f"{problem}\n" for problem in agent_problems(self._vitals))
+            return Response(problems, "text/plain", HTTPStatus.SERVICE_UNAVAILABLE)
+        if path in STATIC_TYPES:
+            return Response((STATIC / path[1:]).read_text("utf-8"), STATIC_TYPES[path])
+        if path not in STORE_PATHS:
+            return Response("not found; the status page is at /\n", "text/plain", HTTPStatus.NOT_FOUND)
+        try:
+            # Opened anew each time, since the agent replaces a database that it finds corrupt.
+            with self._ration.turn(), Store(self._config.state_dir, read_only=True) as store:
+                self._roster.recall(store.devices())
+                return self._from_store(store, path, query)
+        except (HazecastError, sqlite3.Error) as error:
+            if path == "/metrics":
+                return Response(metrics.exposition(self._vitals, None, (), self._clock()), metrics.KIND)
+            page = self._pages.notice("The data cannot be read yet", str(error))
+            return Response(page, status=HTTPStatus.SERVICE_UNAVAILABLE)
+
+    def _from_store(self, store: Store, path: str, query: dict[str, str]) -> Response:
+        stations, now = self._roster.stations, self._clock()
+        if path == "/metrics":
+            surveyed = survey(self._config, store, stations.values(), now)
+            return Response(metrics.exposition(self._vitals, len(store.outbox), surveyed, now), metrics.KIND)
+        if path == "/" and len(stations) != 1:
+            summaries = [summary for summary, _ in survey(self._config, store, stations.values(), now)]
+            return Response(self._pages.overview(summaries, query, now))
+        station = next(iter(stations.values())) if path == "/" else stations.get(query.get("id", ""))
+        if station is None:
+            page = self._pages.notice("No such station", "This agent has no station with that id.")
+            return Response(page, status=HTTPStatus.NOT_FOUND)
+        if path == "/station.csv":
+            return _download(store, station, now)
+        return Response(self._pages.station(store, station, now, alone=len(stations) == 1))
+
+
+def _download(store: Store, station: Station, now: float) -> Response:
+    last, text = store.archive.last_hour(station.id, now), "time\n"
+    if last is not None:
+        hours = check(store.archive.hours(station.id, last, CSV_HOURS + LOOKBACK, station.zone)).hours
+        first = next((row for row in range(LOOKBACK, len(hours)) if hours.at(row)), len(hours) - 1)
+        text = station_csv(hours.rows(first, len(hours)))
+    disposition = f"attachment; filename*=UTF-8''hazecast-{quote(station.id)}.csv"
+    return Response(text, "text/csv", headers={"Content-Disposition": disposition})
+
+
+def page_url(web: WebConfig) -> str:
+    """A server that listens everywhere is reached on loopback too."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(web.host, web.host)  # noqa: S104
+    return f"http://[{host}]:{web.port}/" if ":" in host else f"http://{host}:{web.port}/"
+
+
+@contextmanager
+def serve_page(config: Config, vitals: Vitals, clock: Callable[[], float]) -> Iterator[str]:
+    """Serves until the block ends, and yields the page's address."""
+    web, site = config.web or WebConfig(), Site(config, vitals, clock)
+    try:
+        family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
+        listener = socket.create_server((web.host, web.port), family=family)
+    except OSError as error:
+        raise HazecastError(
+            f"the page cannot listen on {web.host}:{web.port} ({error.strerror}); "
+            "stop the program that has the port, or change web.port or web.host"
+        ) from None
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
+    channels: dict[int, Any] = {}
+    server: Any = create_server(
+        site,
+        channels,
+        sockets=[listener],
+        threads=2,
+        ident="hazecast",
+        channel_timeout=20,
+        cleanup_interval=5,
+        max_request_header_size=16_384,
+        max_request_body_size=1024,
+        outbuf_overflow=65_536,  # the rest of what a slow client has not taken waits in a file
+    )
+    thread = Thread(target=server.run, name="page", daemon=True)
+    thread.start()
+    try:
+        yield page_url(web)
+    finally:
+        server.task_dispatcher.shutdown()
+        # The server's loop ends when it has no channel left, and only its own thread may close them.
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join()
