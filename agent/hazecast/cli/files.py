@@ -35,9 +35,7 @@ def _file_options(
         Option(metavar="MINUTES", min=1, max=60, help="How long a row lasts; by default, its spacing."),
     ] = None,
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="The file's decimal mark.")] = None,
-    site: Annotated[
-        str | None, Option(metavar="NAME", help="The station to read, if the file holds several.")
-    ] = None,
+    site: Annotated[str | None, Option(metavar="NAME", help="The station to read, if the file holds several.")] = None,
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The sheet of a workbook, or the file in a zip, to read.")
     ] = None,
@@ -109,9 +107,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def load(
-    path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None, celsius: float = 25
-) -> "Hours":
+def load(path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None, celsius: float = 25) -> "Hours":
     """Reads a file and tells standard error how.
 
     `default_zone` serves a file that knows no local clock; `celsius` is the standard's, for ppb and ppm.

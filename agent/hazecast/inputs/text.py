@@ -10,8 +10,9 @@ from hazecast.errors import InputError
 
 MEGABYTE = 1_000_000
 LARGEST_TOML = 2 * MEGABYTE
-# A few short lines fit almost any code page, so the choice is narrowed to those that stations use.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
+# A few short lines fit almost any code page, so only those that can be told apart are offered.
+# Under the wider GBK, the Western "µg" would pass for one Chinese character.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -35,7 +36,7 @@ def to_text(data: bytes) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     data = read_bytes(path, LARGEST_TOML)
     try:
-        return tomllib.loads(to_text(data))
+        return tomllib.loads(to_text(data).replace("\N{NO-BREAK SPACE}", " "))  # pasted from a web page
     except (InputError, ValueError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:

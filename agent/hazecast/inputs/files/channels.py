@@ -14,7 +14,7 @@ from hazecast.inputs.files.wording import listed
 from hazecast.inputs.names import quantity_named
 
 MOST_PARAMETERS = 1000
-AQS_CODES = {
+_AQS = {
     "88101": "pm25",
     "88502": "pm25",
     "81102": "pm10",
@@ -31,7 +31,12 @@ AQS_CODES = {
     "61102": "wind_direction",
     "61104": "wind_direction",
 }
-EEA_CODES = {"6001": "pm25", "5": "pm10", "1": "so2", "8": "no2", "10": "co", "7": "o3"}
+# Publishers' numbers for parameters, by the word that heads their column: the US EPA's, the EEA's, Madrid's.
+CODES = {
+    "param|parameter": _AQS,
+    "pollutant": {"6001": "pm25", "5": "pm10", "1": "so2", "8": "no2", "10": "co", "7": "o3"},
+    "magnitud": {"9": "pm25", "10": "pm10", "1": "so2", "8": "no2", "6": "co", "14": "o3"},
+}
 _ABOUT = {"flag": r"status|flags?|q[ac]|quality|valid\w*|标识|标记", "unit": "units?|单位"}
 
 
@@ -56,15 +61,13 @@ def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOp
     """Every series that might be wanted. `taken` are the columns that tell the time."""
     free = [column for column in table.columns if column not in taken]
     named = {
-        table.find(name): quantity
-        for quantity, name in options.columns.items()
-        if quantity in QUANTITIES and name
+        table.find(name): quantity for quantity, name in options.columns.items() if quantity in QUANTITIES and name
     }
     wide = {column: named.get(column) or _quantity_in(column) for column in free}
     wide = {column: quantity for column, quantity in wide.items() if quantity}
     channels = _long_channels(table, rows, free, bool(wide), options)
     if channels:
-        wide = {column: quantity for column, quantity in wide.items() if quantity not in POLLUTANTS}
+        wide = {column: quantity for column, quantity in wide.items() if quantity not in POLLUTANTS or column in named}
     elif not wide and (value := _value_column(table, free, options)) and (quantity := _titled(table)):
         wide = {value: quantity}
     sites = _sites_above(table, wide)
@@ -105,14 +108,8 @@ def _sites_above(table: Table, wide: dict[Column, str]) -> dict[Column, str]:
         row = table.title[at]
         labelled = role_of(row[0]) == "site"
         names = {cell for cell in row[1:] if cell}
-        plain = not any(
-            quantity_named(name) or stated_unit(name, None) or role_of(name) == "value" for name in names
-        )
-        if (
-            (labelled or (repeated and not row[0] and plain))
-            and len(names) > 1
-            and (repeated or len(wide) > 1)
-        ):
+        plain = not any(quantity_named(name) or stated_unit(name, None) or role_of(name) == "value" for name in names)
+        if (labelled or (repeated and not row[0] and plain)) and len(names) > 1 and (repeated or len(wide) > 1):
             return {column: next(filter(None, row[column.position : 0 : -1]), "") for column in wide}
     return {}
 
@@ -130,18 +127,14 @@ def _companions(table: Table, column: Column, quantity: str, role: str, values: 
     if named:
         return [min(named, key=lambda other: abs(other.position - column.position - 0.1))]
     following = table.columns[table.columns.index(column) + 1 :]
-    beside = [
-        other for other in takewhile(lambda other: other.role in _ABOUT, following) if other.role == role
-    ]
+    beside = [other for other in takewhile(lambda other: other.role in _ABOUT, following) if other.role == role]
     generic = table.with_role(role)
     alone = len({re.sub(r" \d+$", "", words(other.name)) for other in generic}) == len(generic)
     outside = [other for other in generic if not values[0].position < other.position < values[-1].position]
     return beside or (outside if alone and (role == "flag" or quantity in POLLUTANTS) else [])
 
 
-def _long_channels(
-    table: Table, rows: Ints, free: list[Column], has_wide: bool, options: FileOptions
-) -> list[Channel]:
+def _long_channels(table: Table, rows: Ints, free: list[Column], has_wide: bool, options: FileOptions) -> list[Channel]:
     value = _value_column(table, free, options)
     if has_wide and not value:
         return []
@@ -151,9 +144,7 @@ def _long_channels(
         candidates = [c for c in free if c.role == "parameter"] or [
             c
             for c in free
-            if c.role in (None, "instrument")
-            and not has_wide
-            and not says(c.name, "country|state|countrycode")
+            if c.role in (None, "instrument") and not has_wide and not says(c.name, "country|state|countrycode")
         ]
     meanings = {column: _parameters(column, options) for column in candidates}
     parameter = max(meanings, key=lambda column: _richness(meanings[column]), default=None)
@@ -186,14 +177,8 @@ def _parameters(column: Column, options: FileOptions) -> dict[str, str]:
     """The cells of a column that name a quantity, in words or by a publisher's code."""
     if len(column.cells.texts) > MOST_PARAMETERS:
         return {}
-    codes = (AQS_CODES if says(column.name, "param|parameter") else {}) | (
-        EEA_CODES if says(column.name, "pollutant") else {}
-    )
-    given = {
-        name.casefold(): quantity
-        for quantity, name in options.columns.items()
-        if quantity in QUANTITIES and name
-    }
+    codes = next((codes for word, codes in CODES.items() if says(column.name, word)), {})
+    given = {name.casefold(): quantity for quantity, name in options.columns.items() if quantity in QUANTITIES and name}
     meanings = {
         text: given.get(text.casefold()) or codes.get(text.rpartition("/")[2]) or quantity_named(text)
         for text in column.cells.texts
@@ -208,9 +193,7 @@ def _richness(meanings: dict[str, str]) -> tuple[int, int]:
 
 def nothing_found(table: Table) -> InputError:
     parameters = [text for column in table.with_role("parameter") for text in column.cells.texts if text]
-    among = f"its columns ({table.labels})" + (
-        f" or parameters ({listed(parameters, 30)})" if parameters else ""
-    )
+    among = f"its columns ({table.labels})" + (f" or parameters ({listed(parameters, 30)})" if parameters else "")
     return InputError(
         f"no concentration of {', '.join(POLLUTANTS)} was found among {among}; "
         "if one is there, name it, as in --column pm25=NAME"

@@ -52,9 +52,7 @@ class Clock:
             times = times.joined(":", _whole(minutes.cells).rewritten(lambda text: text and text.zfill(2)))
         dates = dates.carried_down().rewritten(lambda text: _MIDNIGHT.sub("", text))
         stamps = dates.joined(" ", times)
-        return (
-            stamps if times.filled.all() else stamps.rewritten(lambda text: "" if text[-1] in " :" else text)
-        )
+        return stamps if times.filled.all() else stamps.rewritten(lambda text: "" if text[-1] in " :" else text)
 
 
 def find_clocks(table: Table, named: str | None) -> list[Clock]:
@@ -64,15 +62,14 @@ def find_clocks(table: Table, named: str | None) -> list[Clock]:
         return [Clock(columns[:dates], columns[dates:])]
     dated = [column for column in table.columns if _holds_dates(column)]
     dated = [column for column in dated if not says(column.name, _PAPERWORK)] or dated
+    dated = [column for column in dated if column.name not in ("_start", "_stop")]  # InfluxDB's query range
     days = [[column] for column in dated if _mostly(column, _names_a_day)]
     parts = [table.with_role(role)[:1] for role in ("year", "month", "day")]
     if not days and all(parts):
         days = [[part[0] for part in parts]]
     clocks = [Clock([column], []) for column in dated if not _mostly(column, _names_a_day)]
     for time in (column for column in table.columns if days and _holds_times(column)):
-        date = min(
-            days, key=lambda day: (day[0].position > time.position, abs(day[0].position - time.position))
-        )
+        date = min(days, key=lambda day: (day[0].position > time.position, abs(day[0].position - time.position)))
         minutes = [] if _mostly(time, is_clock) else table.with_role("minute")[:1]
         clocks.append(Clock(date, [time, *minutes]))
     clocks = clocks or [Clock(day, []) for day in days]
@@ -102,9 +99,7 @@ def _holds_times(column: Column) -> bool:
     if column.role in ("zone", "duration") or _holds_dates(column):
         return False
     if column.role in ("time", "hour"):
-        return _mostly(
-            column, lambda text: is_clock(text) or re.fullmatch(r"[\d.,]+|\d+:00 ?- ?\d+:00", text)
-        )
+        return _mostly(column, lambda text: is_clock(text) or re.fullmatch(r"[\d.,]+|\d+:00 ?- ?\d+:00", text))
     return _mostly(column, is_clock)
 
 

@@ -50,7 +50,8 @@ _DATES = (
 )
 _CLOCK = (
     r"(?:(?P<half>上午|下午|오전|오후) ?)?(?P<hour>00?)"
-    r"(?:[:.h时時]?(?P<minute>00)(?:[:.分]?(?P<seconds>00)(?:[.,](?P<tenths>0)0*)?)?)?(?:[时時点分秒]| ?h| uhr)?"
+    r"(?:[:.h时時]?(?P<minute>00)(?:[:.分]?(?P<seconds>00)(?:[.,](?P<tenths>0)0*)?)?)?"
+    r"(?:[时時点分秒]| ?h| uhr)?"
     r"(?: ?(?P<meridiem>[ap])\.? ?m\.?)?(?P<until> - 00?:00|~00?:00)?"
 )
 _ZONE = (
@@ -252,9 +253,7 @@ def _only_order(readings: dict[DateOrder, Floats], texts: list[str]) -> DateOrde
         spans = {order: np.ptp(readings[order][possible[order]]) for order in orders}
         shortest = min(spans.values())
         orders = [
-            o
-            for o in orders
-            if spans[o] == shortest or "year-first" not in (o, min(spans, key=spans.__getitem__))
+            o for o in orders if spans[o] == shortest or "year-first" not in (o, min(spans, key=spans.__getitem__))
         ]
     if least > max(2, anyhow.sum() / 50):
         example = texts[int(np.argmax(anyhow & ~possible[orders[0]]))]

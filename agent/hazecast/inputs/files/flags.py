@@ -11,8 +11,8 @@ from hazecast.inputs.files.wording import listed, quoted
 
 _INVALID = (
     r"invalid\w*|not valid|no valid\w*|non valid\w*|ungultig|missing|no ?data|suspect\w*|bad|rejected|fail\w*"
-    r"|fault\w*|err|error|cal|calib\w*|maint\w*|service|zero|span|purge|audit|down|off ?(?:line|scan)?|warm\w*"
-    r"|insufficient|<?samp|无效|校准|维护|故障"
+    r"|fault\w*|err|error|cal|calib\w*|maint\w*|service|zero|span|purge|audit|down|off ?(?:line|scan)?"
+    r"|warm\w*|insufficient|<?samp|无效|校准|维护|故障"
 )
 _VALID = r"valid\w*|gultig|ok|good|normal|pass\w*|verified|ratified|provisional\w*|raw|online|有效|正常"
 _YES, _NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
@@ -29,16 +29,14 @@ def usable(heading: str, flags: Cells, given: dict[str, bool], notes: list[str])
     given = {flag.casefold(): valid for flag, valid in given.items()}
     commonest = flags.texts[int(np.bincount(flags.codes).argmax())] if flags.texts else ""
     verdicts = {
-        flag: given.get(
-            flag.casefold(), given.get(words(flag).partition(" ")[0], _verdict(flag, heading, commonest))
-        )
+        flag: given.get(flag.casefold(), given.get(words(flag).partition(" ")[0], _verdict(flag, heading, commonest)))
         for flag in flags.texts
     }
     unknown = [flag for flag, verdict in verdicts.items() if verdict is None]
     if unknown and len(verdicts) > 1:
         notes.append(
-            f"kept values that {quoted(heading)} flags as {listed(unknown, 10)}, which Hazecast does not know; "
-            "to drop them, pass --flag FLAG=invalid"
+            f"kept values that {quoted(heading)} flags as {listed(unknown, 10)}; "
+            "if that means invalid, pass --flag FLAG=invalid"
         )
     return flags.each(lambda flag: verdicts[flag] is not False, bool)
 

@@ -28,9 +28,7 @@ HABITS = (
     Habits("GIOS", r"\|kod stacji\|", stamps="end"),
     Habits("CPCB", r"central pollution control board", dates="day-first"),
     Habits("UK-AIR", r"\buk air\b", dates="day-first"),
-    Habits(
-        "PurpleAir", r"\|(?:time stamp|utcdate time)\|.*pm2 5 (?:atm|cf 1|alt)", units={"temperature": "F"}
-    ),
+    Habits("PurpleAir", r"\|(?:time stamp|utcdate time)\|.*pm2 5 (?:atm|cf 1|alt)", units={"temperature": "F"}),
     Habits("Home Assistant", r"\|entity id\|state\|last changed\|", writes_changes_only=True),
 )
 

@@ -9,7 +9,8 @@ _SITE = r"site|station|location|city|estacion|estacao|stazione|stacj[ai]|messste
 _LABEL = r"id|name|code|num|number|no|nr|aqs|aqsid|eo ?i ?code|kod|nazwa|nom|nombre|codigo|full|local"
 _TIME = (
     r"date|time|datetime|timestamp|stamp|ts|dt|epoch|unix|utc|gmt|created at|last changed|last updated"
-    r"|datum|zeit\w*|uhrzeit|fecha|data|czas|tijd\w*|tid|horodatage|дата|время|\w*(?:时间|時間|日期|日時|일시)\w*"
+    r"|datum|zeit\w*|uhrzeit|fecha|data|czas|tijd\w*|tid|horodatage|дата|время"
+    r"|\w*(?:时间|時間|日期|日時|일시)\w*"
 )
 # A whole heading must match, after `words`. The first role that does is taken.
 ROLES = {
@@ -18,7 +19,8 @@ ROLES = {
     "year": "year|yr|yyyy|jahr|ano|anno|annee|rok|год|年份?",
     "month": "month|mo|mon|monat|mes|mese|mois|miesiac|месяц|月份?",
     "day": "day|dy|dd|tag|dia|giorno|jour|dzien|день|日",
-    "hour": r"(?:(?:start|end|local|utc) )?(?:hour|hh|stunde|hora|ora|heure|godzina|uur|час|小?时|時|时刻|時刻)"
+    "hour": r"(?:(?:start|end|local|utc) )?"
+    r"(?:hour|hh|stunde|hora|ora|heure|godzina|uur|час|小?时|時|时刻|時刻)"
     r"(?: (?:of day|ending|beginning|local|utc|gmt|lst))?",
     "minute": "minute|minuto|minuta|分钟?",
     "unit": r"(?:(?:conc|concentration|reporting|parameter|value) )?"
@@ -27,8 +29,8 @@ ROLES = {
     r"(?:status|flags?|flagged|q[ac]|qa ?qc|quality|(?:in)?valid\w*|gultig\w*|stato|estado|标识|标记|状态)"
     r"(?: (?:code|name|flag|status|id))?(?: \d+)?",
     "parameter": r"(?:air )?(?:param(?:eter|etro|etre)?|pollutant|polluant|contaminante|inquinante|poluente"
-    rf"|schadstoff|[ck]omponente?|species|variable|field|metric|entity|wskaznik|type)(?: (?:{_LABEL}))?"
-    "|污染物|项目|測項",
+    r"|schadstoff|[ck]omponente?|magnitud|species|variable|field|metric|entity|item|wskaznik|type)"
+    rf"(?: (?:{_LABEL}))?|污染物|项目|測項",
     "value": r"(?:(?:raw|sample|hourly|arithmetic|measured) )?(?:value|conc|concentration|measurement|mean"
     r"|average|avg|reading|result|state|(?:mess)?wert|valore?|valeur(?: brute)?|wartosc|waarde|浓度|数值|监测值)"
     r"(?: (?:[um]g ?m ?3|pp[bm]))?",

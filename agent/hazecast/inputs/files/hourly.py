@@ -7,13 +7,12 @@ import numpy as np
 
 from hazecast.air.hours import HOUR, Hours, hour_start
 from hazecast.air.means import hourly_means
-from hazecast.air.quality import value_fault
+from hazecast.air.quality import faulty
 from hazecast.air.quantities import QUANTITIES, Bools, Floats, Ints
 from hazecast.errors import InputError
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, YEAR
+from hazecast.inputs.files.spacing import NEARLY_AN_HOUR
 from hazecast.inputs.files.wording import counted, duration
 
-MOST_YEARS = 60
 LONGEST_HOLD = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
 
 
@@ -47,8 +46,6 @@ def empty_hours(series: list[Series], zone: tzinfo, notes: list[str]) -> Hours:
     """The hours that the series span."""
     first = min(float(_middles(each).min()) for each in series)
     last = max(float(_middles(each).max()) for each in series)
-    if last - first > MOST_YEARS * YEAR:
-        raise InputError(f"its times span over {MOST_YEARS} years; correct the years, or split the file")
     start = hour_start(first, zone)
     late = np.concatenate([(each.starts[each.hourly] - start) % HOUR for each in series])
     usual = float(np.median(np.minimum(late, HOUR - late))) if len(late) else 0
@@ -71,8 +68,7 @@ def fill(hours: Hours, series: Series, notes: list[str]) -> None:
     series = series.take(~np.isnan(series.values))
     short = _sound(series.take(~series.hourly), notes)
     if len(short.values):
-        # Samples that share a stamp are all real where the stamp has lost its seconds.
-        kept = short.take(_latest(short.starts, short, notes) | (short.periods <= 60))
+        kept = short.take(_latest(short.starts, short, notes))
         column[:] = hourly_means(quantity, kept.starts - hours.start, kept.periods, kept.values, len(hours))
         touched = np.unique((_middles(kept) - hours.start) // HOUR)
         if thin := len(touched) - np.isfinite(column).sum():
@@ -87,11 +83,10 @@ def fill(hours: Hours, series: Series, notes: list[str]) -> None:
 
 def _sound(series: Series, notes: list[str]) -> Series:
     """Once averaged, a sensor's error code could no longer be told from smog."""
-    distinct, which = np.unique(series.values, return_inverse=True)
-    faulty = np.array([value_fault(series.quantity, value) is not None for value in distinct.tolist()], bool)
-    if count := faulty[which].sum():
+    bad = faulty(series.quantity, series.values)
+    if count := bad.sum():
         notes.append(f"{series.quantity}: dropped {counted(count, 'impossible or saturated sample')}")
-    return series.take(~faulty[which])
+    return series.take(~bad)
 
 
 def _latest(keys: Floats | Ints, series: Series, notes: list[str]) -> Bools:
@@ -99,14 +94,16 @@ def _latest(keys: Floats | Ints, series: Series, notes: list[str]) -> Bools:
     _, from_end, which = np.unique(keys[::-1], return_index=True, return_inverse=True)
     winner = (len(keys) - 1 - from_end)[which][::-1]
     latest = winner == np.arange(len(keys))
-    differing = (series.values != series.values[winner]) & (series.periods > 60)
+    differing = series.values != series.values[winner]
     times = len(np.unique(keys[differing]))
     if times > max(3, latest.sum() / 2):
-        raise InputError(
-            f"{counted(times, 'time')} have several different values of {series.quantity}, as if from several "
-            "stations; if a column tells them apart, pass --column site=NAME, else split the file"
-        )
-    if repeats := (~latest & (series.periods > 60)).sum():
+        clash = f"{counted(times, 'time')} have several different values"
+        fix = "if a column tells stations apart, pass --column site=NAME"
+        if np.median(series.periods) > 60:
+            raise InputError(f"{clash} of {series.quantity}; {fix}, else split the file")
+        notes.append(f"{series.quantity}: {clash}, averaged as samples that lost their seconds; {fix}")
+        return np.ones(len(keys), bool)
+    if repeats := (~latest).sum():
         verdict = f"{differing.sum():,} differed, and the last was kept" if times else "all alike"
         notes.append(f"{series.quantity}: dropped {counted(repeats, 'repeated row')} ({verdict})")
     return np.asarray(latest)

@@ -16,7 +16,8 @@ _DIGITS = re.compile(
     r"(?:(?!(?P=group))[.,](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
 )
 _CELL = re.compile(
-    r"(?P<open>\()?(?P<sign>[-+]?) ?(?P<digits>[.,]?\d[\d., '’]*?(?:[eE][-+]?\d+)?)(?P<minus>-)?(?(open)\)) ?(?P<unit>[^-\d.,'’: ].*)?"
+    r"(?P<open>\()?(?P<sign>[-+]?) ?(?P<digits>[.,]?\d[\d., '’]*?(?:[eE][-+]?\d+)?)"
+    r"(?P<minus>-)?(?(open)\)) ?(?P<unit>[^-\d.,'’: ].*)?"
 )
 LONGEST_NUMBER = 60
 

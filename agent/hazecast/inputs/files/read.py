@@ -12,16 +12,18 @@ from hazecast.inputs.files.clocks import find_clocks
 from hazecast.inputs.files.habits import Habits, habits_of
 from hazecast.inputs.files.headings import words
 from hazecast.inputs.files.hourly import Series, empty_hours, fill, held
+from hazecast.inputs.files.matrix import by_hour
 from hazecast.inputs.files.numbers import decimal_marks
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.sheets import Sheet, open_sheets
 from hazecast.inputs.files.sites import by_instrument, choose, site_rows
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, periods_of, strays, usual_step
+from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, YEAR, periods_of, strays, usual_step
 from hazecast.inputs.files.table import Table, find_table
 from hazecast.inputs.files.times import HOURS_ONLY, Times, read_times
 from hazecast.inputs.files.values import ValueReader
 from hazecast.inputs.files.wording import counted, duration, listed, quoted
 
+MOST_YEARS = 60
 LONGEST_PERIOD = HOUR + 60
 
 
@@ -31,14 +33,12 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
     times = read_times(table, habits, options, notes)
     rows, site = site_rows(table, _usable_rows(table, times, notes), options, notes)
     found = by_instrument(table, find_channels(table, rows, times.columns, options), times.wall, bool(site))
-    channels = choose([channel for channel in found if len(channel.rows)], site, options, notes)
+    channels = choose(table, [channel for channel in found if len(channel.rows)], site, options, notes)
     if not channels:
         raise nothing_found(table)
 
     station_file = _is_station_file(times, channels)
-    reader = ValueReader(
-        table, habits, options, _decimal_marks(table, channels, options), station_file, notes
-    )
+    reader = ValueReader(table, habits, options, _decimal_marks(table, channels, options), station_file, notes)
     read = {channel: result for channel in channels if (result := reader.read(channel))}
     if not read:
         raise InputError("; ".join(note for note in notes if note.startswith("left out")))
@@ -63,22 +63,20 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
 def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, notes: list[str]) -> Table:
     names = [name for name in sheets if not wanted or name.casefold() == wanted.casefold()]
     if not names:
-        raise InputError(
-            f"it has no sheet {quoted(wanted or '')}, only {listed(sheets)}; change or omit --sheet"
-        )
+        raise InputError(f"it has no sheet {quoted(wanted or '')}, only {listed(sheets)}; change or omit --sheet")
     if len(names) == 1:
-        return find_table(sheets[names[0]](), notes)
+        return by_hour(find_table(sheets[names[0]](), notes))
     measured = [name for name in names if _holds_measurements(sheets[name])]
     if len(measured) != 1:
         amount = "several of its sheets hold" if measured else "none of its sheets seems to hold"
         raise InputError(f"{amount} measurements; pick one with --sheet NAME: {listed(measured or names)}")
     notes.append(f"sheet: {quoted(measured[0])}")
-    return find_table(sheets[measured[0]](), notes)
+    return by_hour(find_table(sheets[measured[0]](), notes))
 
 
 def _holds_measurements(sheet: Callable[[], Sheet]) -> bool:
     try:
-        table = find_table(sheet(), [])
+        table = by_hour(find_table(sheet(), []))
         clocks = find_clocks(table, None)
     except InputError:
         return False
@@ -90,9 +88,7 @@ def _usable_rows(table: Table, times: Times, notes: list[str]) -> Ints:
     long = times.period[rows] > LONGEST_PERIOD
     if long.all():
         kind = "daily" if times.period[rows[0]] > DAY - 2 * HOUR else "too long"
-        raise InputError(
-            f"its rows are {kind}: the first lasts {duration(times.period[rows[0]])}. {HOURS_ONLY}"
-        )
+        raise InputError(f"its rows are {kind}: the first lasts {duration(times.period[rows[0]])}. {HOURS_ONLY}")
     if long.any():
         notes.append(f"dropped {counted(long.sum(), 'row')} of means over more than an hour")
     rows = rows[~long]
@@ -103,6 +99,8 @@ def _usable_rows(table: Table, times: Times, notes: list[str]) -> Ints:
         if wrong.all():
             raise InputError(f"its clock was not set ({where}); correct the times")
         notes.append(f"dropped {counted(wrong.sum(), 'row')} with a year that looks mistyped, {where}")
+    if np.ptp(times.wall[rows[~wrong]]) > MOST_YEARS * YEAR:
+        raise InputError(f"its times span over {MOST_YEARS} years; correct the years, or split the file")
     return rows[~wrong]
 
 
@@ -130,9 +128,7 @@ def _series(channel: Channel, values: Floats, times: Times, habits: Habits, opti
         return held(channel.quantity, stamps, values)
     periods = times.period[channel.rows]
     if np.isnan(periods).any():
-        if (step := usual_step(stamps)) >= DAY - HOUR and np.ptp(
-            np.sort(times.wall[channel.rows] % DAY)
-        ) <= HOUR:
+        if (step := usual_step(stamps)) >= DAY - HOUR and np.ptp(np.sort(times.wall[channel.rows] % DAY)) <= HOUR:
             raise InputError(f"its rows are daily or rarer: {duration(step)} apart. {HOURS_ONLY}")
         periods = np.where(np.isnan(periods), _spaced(stamps, present), periods)
     if channel.quantity == "rain":  # an amount, so even a loose sample stands for the time since the last

@@ -28,7 +28,15 @@ TITLE_ROWS = 200
 SEPARATORS = "\t;|, "  # of two that fit equally well the first wins: commas are also decimal marks
 _XLS, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
-_OTHER_FORMATS = {b"PAR1": "Parquet", b"%PDF": "PDF", b"\x89HDF": "HDF or NetCDF", b"SQLite f": "SQLite"}
+_OTHER_FORMATS = {
+    b"PAR1": "Parquet",
+    b"%PDF": "PDF",
+    b"\x89HDF": "HDF or NetCDF",
+    b"SQLite f": "SQLite",
+    b"{": "JSON",
+    b"[{": "JSON",
+    b"<": "HTML or XML",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +99,7 @@ def _workbook(data: bytes) -> dict[str, Callable[[], Sheet]]:
 
     def sheet(name: str) -> Sheet:
         try:
-            found = book.get_sheet_by_name(name)
+            found = book.get_sheet_by_name(name, load_merged_cells=False)
             check_shape(*(last + 1 for last in found.end or (0, 0)))
             rows = found.to_python(skip_empty_area=False)
         except CalamineError as error:
@@ -117,7 +125,7 @@ def _as_text(cell: object) -> str:
 def _split(data: bytes) -> Sheet:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
-            raise InputError(f"this is a {name} file; save its table as CSV or xlsx")
+            raise InputError(f"this is {name}; save its table as CSV or xlsx")
     text = to_text(data).replace("\0", "")  # loggers leave NULs after a power cut
     if not text.strip():
         raise InputError("the file is empty")
@@ -138,9 +146,7 @@ def _split(data: bytes) -> Sheet:
             skipinitialspace=True,
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(
-            f"its quotation marks do not pair up ({str(error).strip()}); mend that row"
-        ) from None
+        raise InputError(f"its quotation marks do not pair up ({str(error).strip()}); mend that row") from None
     return Sheet(frame.to_numpy(), separator, widths if len(widths) == len(frame) else None)
 
 

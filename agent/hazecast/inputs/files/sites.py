@@ -70,13 +70,11 @@ def _pick(sites: list[str], wanted: str | None) -> str:
     if not found:
         raise InputError(f"it has no station {quoted(wanted or '')}; give --site one of {listed(sites)}")
     like = f" like {quoted(wanted)}" if wanted else ""
-    raise InputError(
-        f"it holds {counted(len(found), 'station')}{like}; pick one with --site NAME: {listed(found)}"
-    )
+    raise InputError(f"it holds {counted(len(found), 'station')}{like}; pick one with --site NAME: {listed(found)}")
 
 
 def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site: bool) -> list[Channel]:
-    """Splits series whose rows come from several instruments, unless one replaced another at the same site."""
+    """Splits series from several instruments, unless one replaced another at the same site."""
     columns = table.with_role("instrument")
     split = []
     for channel in channels:
@@ -91,13 +89,12 @@ def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site:
             split.append(channel)
         else:
             split += [
-                replace(channel, name=f"{channel.name}{_GLUE}{label}", rows=part)
-                for label, part in parts.items()
+                replace(channel, name=f"{channel.name}{_GLUE}{label}", rows=part) for label, part in parts.items()
             ]
     return split
 
 
-def choose(channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
+def choose(table: Table, channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
     """At most one series for each quantity. `site` is the station that all rows are known to be from."""
     channels = [channel for channel in channels if options.columns.get(channel.quantity) != ""]
     channels = _of_one_site(channels, site, options, notes)
@@ -105,7 +102,7 @@ def choose(channels: list[Channel], site: str, options: FileOptions, notes: list
     for quantity in QUANTITIES:
         rivals = [channel for channel in channels if channel.quantity == quantity]
         if name := options.columns.get(quantity):
-            rivals = _named(rivals, name, channels)
+            rivals = _named(rivals, name, [*(c.label for c in table.columns), *(c.name for c in channels)])
         rivals = [channel for channel in rivals if _size(channel)] or rivals[:1]
         if rivals and (best := _best(rivals, bool(site), notes)):
             chosen.append(best)
@@ -113,9 +110,7 @@ def choose(channels: list[Channel], site: str, options: FileOptions, notes: list
 
 
 def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
-    named = [
-        c for c in channels if options.columns.get(c.quantity, "").casefold() == c.column.label.casefold()
-    ]
+    named = [c for c in channels if options.columns.get(c.quantity, "").casefold() == c.column.label.casefold()]
     sites = list(dict.fromkeys(channel.site for channel in named or channels if channel.site))
     if sites:
         site = _pick(sites, options.site)
@@ -132,21 +127,19 @@ def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes
     return [channel for channel in channels if channel.name in names or channel in shared]
 
 
-def _named(rivals: list[Channel], name: str, channels: list[Channel]) -> list[Channel]:
+def _named(rivals: list[Channel], name: str, known: list[str]) -> list[Channel]:
     def names(channel: Channel) -> set[str]:
-        known = (
+        texts = (
             channel.name,
             channel.name.split(_GLUE)[0],
             channel.column.label,
             f"#{channel.column.position + 1}",
         )
-        return {text.casefold() for text in known}
+        return {text.casefold() for text in texts}
 
     if found := [channel for channel in rivals if name.casefold() in names(channel)]:
         return found
-    raise InputError(
-        f"it has no series {quoted(name)} for --column; it has {listed(c.name for c in channels)}"
-    )
+    raise InputError(f"it has no {quoted(name)} for --column, only {listed(known)}")
 
 
 def _size(channel: Channel) -> int:
@@ -162,17 +155,13 @@ def _best(rivals: list[Channel], one_site: bool, notes: list[str]) -> Channel | 
     def rank(channel: Channel) -> int:
         return name_rank(channel.headings[0])
 
-    best = min(
-        rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw"), rank(c), -round(np.log(_size(c)) * 10))
-    )
+    best = min(rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw"), rank(c), -round(np.log(_size(c)) * 10)))
     others = [channel for channel in rivals if channel is not best]
     stems = {" ".join(_VARIANT.sub("", words(channel.name)).split()) for channel in rivals}
     plainest = rank(best) == 0 and all(map(rank, others))
     quantity, option = best.quantity, f"--column {best.quantity}=NAME"
     if one_site or plainest or len(stems) == 1:
-        notes.append(
-            f"{quantity} is also in {listed((c.name for c in others), 10)}; to switch, pass {option}"
-        )
+        notes.append(f"{quantity} is also in {listed((c.name for c in others), 10)}; to switch, pass {option}")
         return best
     problem = f"it has {len(rivals)} series of {quantity}, perhaps from several stations"
     advice = f"pick one with --site NAME or {option}: {listed(channel.name for channel in rivals)}"

@@ -43,7 +43,8 @@ def periods_of(times: Floats) -> Floats:
 
 def strays(wall: Floats) -> Bools:
     """Which of a series' stamps, in file order, have the wrong year."""
-    wrong = _out_of_line(wall) | (wall < UNSET_CLOCK)
+    new = np.diff(wall, prepend=np.nan) != 0  # a long table repeats each stamp
+    wrong = _out_of_line(wall[new])[np.cumsum(new) - 1] | (wall < UNSET_CLOCK)
     hours = np.unique(wall[~wrong] // HOUR)
     groups = np.split(hours, np.flatnonzero(np.diff(hours) > ISOLATED / HOUR) + 1)
     small = min(MOST_STRAY_HOURS, max(map(len, groups)) / 2)

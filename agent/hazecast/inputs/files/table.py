@@ -137,16 +137,14 @@ def _without_broken_lines(body: Texts, width: int, widths: list[int], lines: Int
         data = [row for row in long if any(map(is_date, body[row])) or body[row, 0][:1].isdigit()]
         if len(data) > len(body) / 10:
             raise InputError(
-                f"line {lines[data[0]]} and {counted(len(data) - 1, 'other')} have more cells than the header; "
-                "name every column, and quote numbers that hold the separator"
+                f"line {lines[data[0]]} and {counted(len(data) - 1, 'other')} have more cells "
+                "than the header; name every column, and quote numbers that hold the separator"
             )
         body = body.copy()
         body[long] = ""
         if data:
-            notes.append(
-                f"dropped {counted(len(data), 'line')} with too many cells, first line {lines[data[0]]}"
-            )
-    if len(widths) > 2 and 1 < widths[-1] < width <= min(widths[-SAMPLE_ROWS:-1]) and is_date(body[-1, 0]):
+            notes.append(f"dropped {counted(len(data), 'line')} with too many cells, first line {lines[data[0]]}")
+    if len(widths) > 1 and 1 < widths[-1] < width <= min(widths[-SAMPLE_ROWS:-1]) and is_date(body[-1, 0]):
         body = body.copy()
         body[-1, widths[-1] - 1] = ""
         notes.append(f"line {lines[-1]} is cut short, so its last cell was dropped")
@@ -163,9 +161,7 @@ def _side_by_side(names: list[str], body: Texts) -> tuple[list[str], Texts]:
         return names, body
     places: dict[tuple[str, int], int] = {}
     moves = []
-    for start, stop, block in zip(
-        [0, *headers], [*headers, len(body)], [names, *blocks.values()], strict=True
-    ):
+    for start, stop, block in zip([0, *headers], [*headers, len(body)], [names, *blocks.values()], strict=True):
         keys = [(name, block[:at].count(name)) for at, name in enumerate(block)]
         moves.append((start, stop, [places.setdefault(key, len(places)) for key in keys]))
     check_shape(len(body), len(places))

@@ -71,17 +71,13 @@ class Times:
         if len(named) == 1 and hasattr(zone := next(iter(named)), "key"):
             return zone
         instants = self.instants(rows, np.zeros(len(rows), bool))
-        local = np.where(
-            np.isnan(self.local_offset[rows]), self.wall[rows] - instants, self.local_offset[rows]
-        )
+        local = np.where(np.isnan(self.local_offset[rows]), self.wall[rows] - instants, self.local_offset[rows])
         return zone_of_offsets(instants, local) if local.any() else options.default_zone or UTC
 
 
 def read_times(table: Table, habits: Habits, options: FileOptions, notes: list[str]) -> Times:
     clocks = find_clocks(table, options.columns.get("time"))
-    clock = min(
-        clocks, key=lambda each: (each.ends, not _states_zone(each), not says(each.heading, "utc|gmt"))
-    )
+    clock = min(clocks, key=lambda each: (each.ends, not _states_zone(each), not says(each.heading, "utc|gmt")))
     cells = clock.stamps()
     stamps = read_stamps(cells, options.dates or _order_stated(clock, table) or habits.dates)
     _check_readable(cells, stamps, table, notes)
@@ -118,9 +114,7 @@ def read_times(table: Table, habits: Habits, options: FileOptions, notes: list[s
 
 def _states_zone(clock: Clock) -> bool:
     last = clock.columns[-1]
-    offsets = read_stamps(
-        Cells.of([f"2000-01-01 {text}" if clock.time else text for text in last.sample]), "day-first"
-    )
+    offsets = read_stamps(Cells.of([f"2000-01-01 {text}" if clock.time else text for text in last.sample]), "day-first")
     return zone_stated(clock.heading) is not None or bool(np.isfinite(offsets.offset).any())
 
 
@@ -143,11 +137,10 @@ def _check_readable(cells: Cells, stamps: Stamps, table: Table, notes: list[str]
     if not good and not len(bad):
         raise InputError("it has a header, but no rows with a time")
     if len(bad):
-        problem = f"{counted(len(bad), 'row')} with no readable time, first {quoted(cells[bad[0]])} on line {table.lines[bad[0]]}"
+        first = f"first {quoted(cells[bad[0]])} on line {table.lines[bad[0]]}"
+        problem = f"{counted(len(bad), 'row')} with no readable time, {first}"
         if not good or len(bad) > max(3, good / 10):
-            raise InputError(
-                f"it has {problem}; write times as 2025-03-01 08:00, or see --dates and --column"
-            )
+            raise InputError(f"it has {problem}; write times as 2025-03-01 08:00, or see --dates and --column")
         notes.append(f"dropped {problem}")
 
 

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from hazecast.air.quality import CODES, DOUBTFUL_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
 from hazecast.air.units import find_unit, scales
 from hazecast.errors import InputError
-from hazecast.inputs.files.wording import quoted
 from hazecast.inputs.names import quantity_named
 
 # The bounds of a series' median in each unit. The first is ours; any other must be the only one that fits.
@@ -37,9 +37,7 @@ def unit_in_headings(quantity: str, headings: tuple[str, ...]) -> str | None:
 def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
     """From a line about units, such as "All values in ppb" or "NO2 in ppb, CO in ppm"."""
     parts = [part for row in title for part in re.split(r"[,;]| and ", " ".join(row))]
-    about = {
-        part: {quantity_named(word) for word in re.findall(r"[\w.]{2,}", part)} - {None} for part in parts
-    }
+    about = {part: {quantity_named(word) for word in re.findall(r"[\w.]{2,}", part)} - {None} for part in parts}
     own = [part for part in parts if quantity in about[part]]
     general = [part for part in parts if not about[part] and quantity in POLLUTANTS]
     for lines in (own, general):
@@ -49,25 +47,23 @@ def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
     return None
 
 
-def unit_of_values(quantity: str, values: Floats, station_file: bool) -> str:
-    """For a series that states none. A station file is in our units, unless it plainly is not."""
-    median = float(np.median(values)) if len(values) else np.nan
-    bounds = MEDIANS.get(quantity, {})
-    fitting = [unit for unit, (low, high) in bounds.items() if low < median <= high]
-    if station_file:
-        unclear = quantity == "co" and median > bounds["mg/m3"][1]
-    elif "ppm" in scales(quantity) and not bounds:
-        unclear = len(np.unique(values)) > 1 and values.max() < PPM_BELOW
+def unit_of_values(quantity: str, values: Floats) -> str:
+    """For a series that states none: ours, unless its values rule that out."""
+    if not len(values):
+        return UNITS[quantity]
+    median = float(np.median(values))
+    if quantity in MEDIANS:
+        fitting = [unit for unit, (low, high) in MEDIANS[quantity].items() if low < median <= high]
     else:
-        unclear = bool(bounds) and len(values) > 0 and not fitting
-    if unclear:
-        raise InputError(
-            f"it states no unit for {quantity}, and values around {median:g} are not {UNITS[quantity]}"
-        )
-    return fitting[0] if fitting and not station_file else UNITS[quantity]
+        like_ppm = "ppm" in scales(quantity) and values.min() < values.max() < PPM_BELOW
+        fitting = [] if like_ppm else [UNITS[quantity]]
+    if not fitting:
+        raise InputError(f"{quantity} has no unit, and values around {median:g} are hardly {UNITS[quantity]}")
+    return fitting[0]
 
 
-def check_scale(quantity: str, values: Floats, unit: str) -> None:
-    """Headings are sometimes wrong by a factor of 1000. `values` are already converted."""
-    if quantity == "co" and len(values) and np.median(values) > MEDIANS["co"]["ug/m3"][0]:
-        raise InputError(f"it gives co in {quoted(unit)}, which would make it {np.median(values):g} mg/m3")
+def check_co(values: Floats, unit: str) -> None:
+    """Headings and station files have CO wrong by a factor of 1000 often enough. `values` are converted."""
+    values = values[~np.isin(values, [*CODES, *DOUBTFUL_CODES])]
+    if len(values) and (median := np.median(values)) > MEDIANS["co"]["ug/m3"][0]:
+        raise InputError(f"co is hardly in {unit}: that would make it around {median:g} mg/m3")

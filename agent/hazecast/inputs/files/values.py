@@ -19,7 +19,7 @@ from hazecast.inputs.files.numbers import read_numbers
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.table import Table
 from hazecast.inputs.files.units import (
-    check_scale,
+    check_co,
     stated_unit,
     unit_in_headings,
     unit_in_title,
@@ -43,7 +43,7 @@ class ValueReader:
     notes: list[str]
 
     def read(self, channel: Channel) -> tuple[Floats, str] | None:
-        """A value for each of the channel's rows, and the unit they had. None if weather had to be left out."""
+        """A value for each row, and the unit they had. None for weather that had to be left out."""
         cells = channel.column.cells.take(channel.rows)
         values, own_units = self._numbers(channel, cells)
         self._drop_codes(channel, values)
@@ -87,9 +87,7 @@ class ValueReader:
         coded = np.isin(values, NEGATIVE_CODES + high)
         if coded.any():
             codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
-            self.notes.append(
-                f"{channel.quantity}: dropped {counted(coded.sum(), 'missing-value code')} ({codes})"
-            )
+            self.notes.append(f"{channel.quantity}: dropped {counted(coded.sum(), 'missing-value code')} ({codes})")
             values[coded] = np.nan
 
     def _drop_flagged(self, channel: Channel, values: Floats) -> None:
@@ -99,8 +97,8 @@ class ValueReader:
             invalid = ~usable(column.name, flags, self.options.flags, self.notes)
             if invalid.any():
                 self.notes.append(
-                    f"{channel.quantity}: dropped {counted(invalid.sum(), 'value')} that {quoted(column.name)} "
-                    f"flags as {listed(flags.take(invalid).texts, 10)} (see --flag)"
+                    f"{channel.quantity}: dropped {counted(invalid.sum(), 'value')} that "
+                    f"{quoted(column.name)} flags as {listed(flags.take(invalid).texts, 10)} (see --flag)"
                 )
                 values[present[invalid]] = np.nan
 
@@ -128,7 +126,8 @@ class ValueReader:
         for unit in used:
             these = units.each(unit.__eq__, bool)
             values[these] = self._in_our_unit(quantity, values[these], unit)
-        check_scale(quantity, values[present], used[0])
+        if quantity == "co":
+            check_co(values[present], used[0])
         if any(unit in MIXING_RATIOS for unit in used):
             remark += f", converted at {self.options.celsius:g} C"
         if says(channel.name, "cf ?1"):
@@ -144,9 +143,9 @@ class ValueReader:
             return unit, " (as the title says)"
         if unit := self.habits.units.get(quantity):
             return unit, f" (as {self.habits.publisher} writes it; see --unit)"
-        unit = unit_of_values(quantity, values, self.station_file)
         if self.station_file:
-            return unit, ""
+            return UNITS[quantity], ""
+        unit = unit_of_values(quantity, values)
         if unit == UNITS[quantity]:
             return unit, " (assumed; see --unit)"
         return unit, f" (its values are not {UNITS[quantity]}; for another unit, pass --unit {quantity}=UNIT)"

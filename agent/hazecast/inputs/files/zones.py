@@ -158,9 +158,7 @@ class RecordedZone(tzinfo):
         return str(fixed((self.utcoffset(moment) or timedelta()).total_seconds()))
 
     def fromutc(self, moment: datetime) -> datetime:
-        offset = timedelta(
-            seconds=self.offsets[bisect_right(self.changes, moment.replace(tzinfo=UTC).timestamp())]
-        )
+        offset = timedelta(seconds=self.offsets[bisect_right(self.changes, moment.replace(tzinfo=UTC).timestamp())])
         local = moment + offset
         return local.replace(fold=int(self.utcoffset(local) != offset))
 

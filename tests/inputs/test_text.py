@@ -1,0 +1,39 @@
+import pytest
+
+from hazecast.errors import InputError
+from hazecast.inputs.text import read_toml
+
+ANY_EDITOR = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+NAMES = [
+    *((name, encoding) for name in ("yard", "µg/m³", "°C", "Łódź", "西安") for encoding in ANY_EDITOR),
+    *((name, "cp1252") for name in ("µg/m3", "µg/m³", "°C", "Zürich", "Münster Süd", "São João", "Peñalara", "Crèche")),
+    ("高新西区监测站", "gbk"),
+    ("西安", "gbk"),
+]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(("name", "encoding"), NAMES)
+def test_however_it_was_saved(tmp_path, name, encoding, line_end):
+    path = tmp_path / "hazecast.toml"
+    path.write_bytes(f'state_dir = "state"\n\n[[station]]\nname = "{name}"\n'.replace("\n", line_end).encode(encoding))
+    assert read_toml(path) == {"state_dir": "state", "station": [{"name": name}]}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"a = 1\nb = \n", "line 2"),
+        (b"a = " + b"[" * 5000, "nested"),
+        (b"#" * 2_000_001, "2 MB"),
+        (None, "cannot read"),
+    ],
+    ids=["syntax", "nesting", "size", "absent"],
+)
+def test_refusals_name_the_file_and_the_cause(tmp_path, content, cause):
+    path = tmp_path / "hazecast.toml"
+    if content:
+        path.write_bytes(content)
+    with pytest.raises(InputError, match=cause) as raised:
+        read_toml(path)
+    assert str(path) in str(raised.value)
