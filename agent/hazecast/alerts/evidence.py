@@ -49,9 +49,7 @@ def gather(
     worst = (values == highest[0, :, None]).argmax(axis=1).tolist()
     hours = range(checked.hours.time(rows.start), checked.hours.time(rows.stop), HOUR)
     return [
-        Evidence(
-            hour, *_reading(value, column), severity, sent, measured, above, sure, low, threats.get(hour)
-        )
+        Evidence(hour, *_reading(value, column), severity, sent, measured, above, sure, low, threats.get(hour))
         for hour, value, column, severity, (sent, measured, above, sure, low) in zip(
             hours, highest[0].tolist(), worst, _grades(threshold, standard, highest[1]), sets, strict=True
         )
@@ -99,9 +97,7 @@ def _measure(threshold: Threshold, standard: Standard, versions: Floats, memory:
     measures = np.full(versions.shape, np.nan)
     if threshold.pollutant == INDEX:  # one pass serves all versions, since each brings its own history
         end_to_end = Hours(0, versions.reshape(-1, len(POLLUTANTS)), UTC)
-        measures.reshape(-1, len(POLLUTANTS))[memory:] = index_series(
-            standard, end_to_end, (), memory
-        ).sub_indices
+        measures.reshape(-1, len(POLLUTANTS))[memory:] = index_series(standard, end_to_end, (), memory).sub_indices
     else:
         column = COLUMN[threshold.pollutant]
         measures[:, memory:, column] = _running_mean(versions[..., column], threshold.window)
@@ -119,9 +115,7 @@ def _paths(quantiles: Floats) -> Floats:
     return np.where(highest, peak, np.minimum(hourly, peak)).transpose(0, 3, 2, 1)
 
 
-def _measure_ahead(
-    threshold: Threshold, standard: Standard, hours: Hours, rows: Ints, paths: Floats
-) -> Floats:
+def _measure_ahead(threshold: Threshold, standard: Standard, hours: Hours, rows: Ints, paths: Floats) -> Floats:
     if threshold.pollutant == INDEX:
         return index_ahead(standard, hours, rows, paths, ()).sub_indices
     column, window = COLUMN[threshold.pollutant], threshold.window

@@ -92,9 +92,7 @@ def _follow(
 ) -> Iterator[tuple[Threshold, Episode]]:
     hours, threshold, episode = checked.hours, threshold_of(rule, standard), stored.episode
     first = oldest_current = clock - LIFETIME + HOUR
-    revisable = (
-        episode and episode.active and max(clock - WITHDRAWABLE, hours.start) <= episode.began <= clock
-    )
+    revisable = episode and episode.active and max(clock - WITHDRAWABLE, hours.start) <= episode.began <= clock
     if episode and revisable:
         first = min(first, episode.began)
     seen = gather(threshold, standard, checked, forecasts, range(hours.row(first), len(hours)))

@@ -12,7 +12,7 @@ from hazecast.errors import InputError
 
 INDEX = "index"
 SENSOR_RULE = "sensor"
-WATCH_PROBABILITY = 0.4
+WATCH_PROBABILITY = 0.5
 CLEAN_SHARE = 0.9  # unless a rule says otherwise, air is clean at this share of the level's concentration
 LONGEST_WINDOW = 24
 
@@ -95,9 +95,7 @@ def threshold_of(rule: Rule, standard: Standard) -> Threshold:
         above, edge = (rule.above, rule.above) if rule.above else _band_edge(rule, standard)
         clear_below = rule.clear_below or round(CLEAN_SHARE * above, 6)
     if clear_below and clear_below > (above + 1 if rule.pollutant == INDEX else above):
-        raise InputError(
-            f"clear_below ({clear_below:g}) is over the level of the alert ({above:g}); lower it"
-        )
+        raise InputError(f"clear_below ({clear_below:g}) is over the level of the alert ({above:g}); lower it")
     return Threshold(standard.name, rule.pollutant, rule.window, above, edge, clear_below)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hazecast.inputs.files import FileOptions
     from hazecast.verification.backtest import Backtest
 
-WIDTH = 110  # fixed, since a narrow terminal would cut digits off
+WIDTH = 140  # room for any table, since a narrow terminal would cut digits off
 
 
 @reads_files
@@ -29,9 +29,7 @@ def backtest(
     report: Annotated[Path | None, Option(metavar="HTML", help="Write a page with charts here.")] = None,
     config: Annotated[
         Path | None,
-        Option(
-            "--config", "-c", metavar="FILE", help="Use this configuration's alert rules, standard and model."
-        ),
+        Option("--config", "-c", metavar="FILE", help="Use this configuration's alert rules, standard and model."),
     ] = None,
     standard: StandardOption = "",
     model: ModelOption = None,
@@ -65,7 +63,7 @@ def backtest(
     if outlooks and not chosen.has_index:
         raise InputError(f"{chosen.name} has no daily index for --outlooks; choose another --standard")
 
-    bundle, hours = load_bundle(model), load(file, file_options)
+    bundle, hours = load_bundle(model), load(file, file_options, celsius=chosen.celsius)
     first = None if since is None else parse_moment(since, hours.zone)
     result = run_backtest(hours, bundle, chosen, rules or default_rules(chosen), first)
     if forecasts:
@@ -103,8 +101,8 @@ def _show(result: "Backtest") -> None:
     from hazecast.verification import tables
 
     console = Console(width=WIDTH, markup=False, highlight=False, emoji=False)
-    console.print(tables.summary(result))
-    console.print(tables.LEGEND if result.scored else "Too few hours follow any origin to score a forecast.")
+    console.print(tables.summary(result), soft_wrap=True)
+    console.print(tables.LEGEND if result.scored else "No hour follows an origin to score it.", soft_wrap=True)
     overall = [tables.worst_table(result), tables.outlook_table(result), tables.rule_table(result)]
     for table in [*map(tables.lead_table, result.scored), *overall]:
         if not table.rows:
@@ -122,4 +120,4 @@ def _show(result: "Backtest") -> None:
         console.print(f"\n{table.title}", style="bold")
         console.print(shown)
         if table.note:
-            console.print(table.note, style="dim")
+            console.print(table.note, style="dim", soft_wrap=True)

@@ -100,9 +100,7 @@ def sensor_alert(station: str, outage: Outage, zone: tzinfo, issued: float) -> A
     else:
         text = f"The sensor warning at {station} has ended: a sensor silent for a week counts as removed."
     state: State = "warning" if outage.faults else "clear"
-    return _message(
-        station, "sensor", SENSOR_RULE, state, outage, text, {"faults": outage.faults}, zone, issued
-    )
+    return _message(station, "sensor", SENSOR_RULE, state, outage, text, {"faults": outage.faults}, zone, issued)
 
 
 def trial_alert(station: str, zone: tzinfo, issued: float) -> tuple[str, AlertMessage]:
@@ -141,9 +139,7 @@ def _message(
         "faults": {},
         **details,
     }
-    return cast(
-        AlertMessage, {**envelope(station, body, issued=issued, expires=spell.expires, zone=zone), **body}
-    )
+    return cast(AlertMessage, {**envelope(station, body, issued=issued, expires=spell.expires, zone=zone), **body})
 
 
 def _level(threshold: Threshold, standard: Standard, grade: int) -> Level | None:
@@ -151,9 +147,7 @@ def _level(threshold: Threshold, standard: Standard, grade: int) -> Level | None
     return None if grade < 0 else (bands.levels if bands else standard.levels)[grade]
 
 
-def _pollution_text(
-    station: str, threshold: Threshold, episode: Episode, level: Level | None, zone: tzinfo
-) -> str:
+def _pollution_text(station: str, threshold: Threshold, episode: Episode, level: Level | None, zone: tzinfo) -> str:
     evidence, subject = episode.evidence, subject_name(threshold)
     limit = amount(threshold, threshold.above)
     reading = f"{subject} is {amount(threshold, evidence.value)}" if evidence.value is not None else ""

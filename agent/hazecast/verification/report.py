@@ -79,9 +79,7 @@ def _episodes(backtest: Backtest, cases: Cases) -> Iterator[tuple[str, str]]:
 def _skill_chart(by_colour: Mapping[str, Cases]) -> str:
     leads = range(1, LEADS + 1)
     curves = {
-        colour: [
-            100 * cases.score(at).skill if (at := cases.at_lead(lead)).any() else np.nan for lead in leads
-        ]
+        colour: [100 * cases.score(at).skill if (at := cases.at_lead(lead)).any() else np.nan for lead in leads]
         for colour, cases in by_colour.items()
     }
     skills = [0, 10, *(skill for curve in curves.values() for skill in curve)]

@@ -91,9 +91,7 @@ class Cases:
         """Counts of cases as [observed grade, likeliest grade]."""
         assert self.bands
         count = len(self.bands.levels)
-        cells = count * self.bands.grade(self.observed[self.scored]) + self.chances[self.scored].argmax(
-            axis=1
-        )
+        cells = count * self.bands.grade(self.observed[self.scored]) + self.chances[self.scored].argmax(axis=1)
         return np.bincount(cells, minlength=count * count).reshape(count, count)
 
     def reliability(self) -> Reliability:
@@ -103,9 +101,7 @@ class Cases:
 
     def _exceedances(self, which: Bools) -> tuple[Floats, Bools]:
         assert self.bands
-        return 1 - self.chances[which].cumsum(axis=1)[:, :-1], self.observed[which][
-            :, None
-        ] > self.bands.edges
+        return 1 - self.chances[which].cumsum(axis=1)[:, :-1], self.observed[which][:, None] > self.bands.edges
 
 
 def cases_of(pollutant: str, hours: Hours, forecasts: Forecasts, bands: Bands | None) -> Cases:

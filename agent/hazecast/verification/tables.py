@@ -1,11 +1,11 @@
 """A backtest's scores as tables of text, the same in the terminal and in the report."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from math import isnan
 
 import numpy as np
 
-from hazecast.air.hours import rfc3339
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
 from hazecast.forecast.distribution import LEADS, METHODS
 from hazecast.messages.alert import amount, subject_name
@@ -31,14 +31,15 @@ class Table:
 
 def summary(backtest: Backtest) -> str:
     forecasts, checked = backtest.forecasts, backtest.checked
-    first, last = (rfc3339(time, checked.hours.zone) for time in forecasts.origins[[0, -1]].tolist())
+    first, last = (datetime.fromtimestamp(time, checked.hours.zone) for time in forecasts.origins[[0, -1]])
     made = ~np.isnan(forecasts.quantiles[:, :, 0, 0])
     fallback = share(forecasts.methods[made] == METHODS.index("persistence"))
     span = (slice(checked.hours.row(forecasts.origins[0]), None), slice(len(POLLUTANTS)))
     invalid = np.count_nonzero(np.isnan(checked.hours.values[span]) & ~np.isnan(checked.raw.values[span]))
     return (
         f"Standard {backtest.standard.name}, model {forecasts.model}: {len(forecasts.origins):,} origins "
-        f"from {first} to {last}. Quality control took out {invalid:,} values, which are not scored. "
+        f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} ({checked.hours.zone}). "
+        f"Quality control took out {invalid:,} values, which are not scored. "
         f"{fallback:.1%} of the forecasts fell back to persistence."
     )
 
@@ -72,9 +73,7 @@ def outlook_table(backtest: Backtest) -> Table:
         )
         for score in (backtest.outlooks.scores() if backtest.outlooks else [])
     ]
-    return Table(
-        f"Daily outlook ({backtest.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows
-    )
+    return Table(f"Daily outlook ({backtest.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows)
 
 
 def rule_table(backtest: Backtest) -> Table:

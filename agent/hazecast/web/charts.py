@@ -63,7 +63,7 @@ class Plot:
         ]
         axes += [
             f'<path d="M{self.x(x):g} {BOTTOM}v4" stroke="currentColor" stroke-opacity="0.5"/>'
-            + _label(min(float(self.x(x)), WIDTH - 4 * len(text)), BOTTOM + 18, text, "middle")
+            + _label(min(float(self.x(x)), WIDTH - 5 * len(text)), BOTTOM + 18, text, "middle")
             for x, text in ticks.items()
         ]
         return (
