@@ -61,10 +61,7 @@ def main():
             starts = {row["station"]: row["test_from"] for row in csv.DictReader(file)}
     else:
         starts = {path.stem: "1970-01-01" for path in sorted(arguments.folder.glob("*.csv"))}
-    stations = {
-        name: check(read_hours(arguments.folder / f"{name}.csv", FileOptions()).hours).hours
-        for name in starts
-    }
+    stations = {name: check(read_hours(arguments.folder / f"{name}.csv", FileOptions()).hours).hours for name in starts}
 
     for standard in map(load_standard, arguments.standard or ["cn-2012"]):
         rows = {

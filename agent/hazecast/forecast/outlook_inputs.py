@@ -71,7 +71,7 @@ def last_closed_date(hours: Hours) -> int:
 
 
 def daily_inputs(standard: Standard, hours: Hours, first: int) -> DailyInputs:
-    """The inputs for each origin from the date `first` to the last closed one, which may not lie before it."""
+    """The inputs for each origin from the date `first`, which must be closed, to the last closed one."""
     dates, columns = np.arange(first + 1 - HISTORY, last_closed_date(hours) + 1), standard.daily.columns
     days = daily_values(standard, hours, at_midnight=True)
     logs = to_logs(on_dates(days.values, days.dates, dates), columns)
@@ -147,7 +147,7 @@ class _Past(NamedTuple):
 
 
 def _recall(logs: Floats, parts: Floats) -> _Past:
-    """Weighted means over MEMORY days, all in one pass, for each day from the first that the network reads."""
+    """Weighted means over MEMORY days, in one pass, for each day that the network reads."""
     count = logs.shape[1]
     values = np.hstack([logs[1:], np.abs(logs[1:] - logs[:-1]), parts[1:].reshape(len(logs) - 1, -1)])
     seen = ~np.isnan(values)
@@ -176,9 +176,7 @@ def _week_medians(logs: Floats) -> Floats:
 @cache
 def _identities(series: tuple[Series, ...]) -> Floats:
     """[series, input]: which pollutant each is, and how much of a peak, from 0 (the mean) to 1 (an hour)."""
-    return np.array(
-        [[*(one.pollutant == name for name in POLLUTANTS), 1 - log(one.hours, 24)] for one in series]
-    )
+    return np.array([[*(one.pollutant == name for name in POLLUTANTS), 1 - log(one.hours, 24)] for one in series])
 
 
 def _surroundings(unusual: Floats, dates: Ints) -> Floats:

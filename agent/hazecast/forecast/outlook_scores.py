@@ -41,7 +41,7 @@ class OutlookCases:
         return "".join(lines)
 
     def scores(self) -> list[LeadScore]:
-        """On the days that have a forecast, persistence and an observed index. A lead with none is left out."""
+        """On days with a forecast, persistence and an observed index. A lead with none is left out."""
         scores = []
         for lead in range(DAYS_AHEAD):
             table = np.column_stack([self.forecast[:, lead], self.observed[:, lead], self.persistence])

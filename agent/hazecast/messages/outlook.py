@@ -103,7 +103,7 @@ def outlook_message(
 
 
 def _daily_values(series: tuple[Series, ...], quantiles: list[list[float]]) -> dict[str, DailyValue]:
-    """Where the standard has two statistics of a pollutant, both count in the index and the usual one shows."""
+    """Of two statistics of one pollutant, both count in the index and the usual one is shown."""
     values: dict[str, DailyValue] = {}
     for one, (q10, q50, q90) in zip(series, quantiles, strict=True):
         if not isnan(q50) and one.pollutant not in values:

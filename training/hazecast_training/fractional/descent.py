@@ -89,7 +89,5 @@ def choose_order(error: Callable[[float], float], seed: int) -> float:
 
     once = cache(error)
     return rounded(
-        minimise(
-            lambda point: once(rounded(point)), [ORDERS], agents=4, generations=3, first=[1], seed=seed
-        ).point
+        minimise(lambda point: once(rounded(point)), [ORDERS], agents=4, generations=3, first=[1], seed=seed).point
     )

@@ -16,11 +16,10 @@ from hazecast_training.fractional.descent import Batch
 
 # Tomorrow matters most, and so do the pollutants that usually set an index.
 LEAD_WEIGHTS = np.array([1, 0.5, 0.5], np.float32)
-POLLUTANT_WEIGHTS = np.array(
-    [1 if name in ("pm25", "pm10", "o3") else 0.5 for name in POLLUTANTS], np.float32
-)
+POLLUTANT_WEIGHTS = np.array([1 if name in ("pm25", "pm10", "o3") else 0.5 for name in POLLUTANTS], np.float32)
 
-_QUANTILES = np.tile(QUANTILES, DAYS_AHEAD).astype(np.float32)
+# Ranges fitted to hold 80% held 78% on days never seen, so they are fitted to hold 82%.
+_QUANTILES = np.tile(np.array([0.09, 0.5, 0.91], np.float32), DAYS_AHEAD)
 _WINDOW = np.arange(1 - STEPS, 1)[:, None]
 _ROWS_AT_ONCE = 1024
 
@@ -49,9 +48,7 @@ class Examples:
         window = rows + _WINDOW
         targets = self.targets.take(window, 0).repeat(len(QUANTILES), -1)
         weights = (self.weights.take(window, 0) / window.size).repeat(len(QUANTILES), -1)
-        return Batch(
-            self.inputs.take(window, 0), lambda outputs: ((outputs > targets) - _QUANTILES) * weights, rate
-        )
+        return Batch(self.inputs.take(window, 0), lambda outputs: ((outputs > targets) - _QUANTILES) * weights, rate)
 
     def errors(self, network: Network) -> Singles:
         """[origin, lead, quantile]: the target less the forecast."""

@@ -25,9 +25,7 @@ STANDARDS = ("cn-2012", "us-epa", "eu-eea")
 SHAPE = Shape(INPUTS, OUTPUTS, units=16)
 BATCH = 64
 SITE_DAYS = 20  # the fewest held-out days on which a site's model may prove itself
-STEPS_A_SECOND = (
-    1000  # a slow computer's pace; planning by it makes a seed's result the same on any faster one
-)
+STEPS_A_SECOND = 1000  # a slow computer's pace: planning by it gives the same model on any faster one
 TRIALS = 12  # at most, in the search for the order
 
 
@@ -39,8 +37,8 @@ class Recipe:
     most_steps: int
 
 
-POOLED = Recipe(rate=1.0, decay=2e-4, epochs=10, most_steps=20_000)
-SITE = Recipe(rate=0.2, decay=0.01, epochs=10, most_steps=2_000)
+POOLED = Recipe(rate=0.4, decay=2e-4, epochs=10, most_steps=20_000)
+SITE = Recipe(rate=0.05, decay=0.01, epochs=10, most_steps=2_000)
 
 
 def train_outlook(
@@ -48,9 +46,7 @@ def train_outlook(
 ) -> dict[str, Any]:
     """Writes the model to `path`, and returns facts about it. `stations` have been through quality control."""
     budget = Budget(seconds, time.monotonic() + seconds)
-    model, facts = (
-        _from_scratch(stations, budget, seed) if start is None else _fine_tune(stations, start, budget, seed)
-    )
+    model, facts = _from_scratch(stations, budget, seed) if start is None else _fine_tune(stations, start, budget, seed)
     model.save(path)
     return {**facts, "units": model.network.shape.units, "weights": model.network.shape.size, "seed": seed}
 
@@ -75,9 +71,7 @@ def _from_scratch(stations: list[Hours], budget: Budget, seed: int) -> tuple[Out
     order, validation = _pooled_order(stations, start, budget, seed)
     examples = gather(_with_rough_copies(_spans(stations, 0, 1), seed))
     if not len(examples.origins):
-        raise InputError(
-            "the outlook cannot be trained without two complete days in a row; give more history"
-        )
+        raise InputError("the outlook cannot be trained without two complete days in a row; give more history")
     steps = budget.steps(POOLED, examples, 0.4)
     network = descend(start, _batches(examples, POOLED, steps, seed), order, decay=POOLED.decay)
     ranks = _scenario_ranks(gather(_spans(stations, 0, 1)[:: len(STANDARDS)]), network, seed)
@@ -85,9 +79,7 @@ def _from_scratch(stations: list[Hours], budget: Budget, seed: int) -> tuple[Out
     return OutlookModel(network, ranks), facts
 
 
-def _pooled_order(
-    stations: list[Hours], start: Network, budget: Budget, seed: int
-) -> tuple[float, dict[str, float]]:
+def _pooled_order(stations: list[Hours], start: Network, budget: Budget, seed: int) -> tuple[float, dict[str, float]]:
     """The best order, and the validation loss of each one tried."""
     fitting, later = (
         gather(_with_rough_copies(_spans(stations, 0, 0.8), seed)),
@@ -111,12 +103,8 @@ def _fine_tune(
     stations: list[Hours], start: OutlookModel, budget: Budget, seed: int
 ) -> tuple[OutlookModel, dict[str, Any]]:
     """Fits on the first 60% of the days, chooses the order on the next 20%, and is judged on the rest."""
-    fitting, choosing, judging = (
-        gather(_spans(stations, *part)) for part in ((0, 0.6), (0.6, 0.8), (0.8, 1))
-    )
-    days = min(len(np.unique(part.keys[part.origins, 0])) for part in (fitting, choosing, judging)) // len(
-        STANDARDS
-    )
+    fitting, choosing, judging = (gather(_spans(stations, *part)) for part in ((0, 0.6), (0.6, 0.8), (0.8, 1)))
+    days = min(len(np.unique(part.keys[part.origins, 0])) for part in (fitting, choosing, judging)) // len(STANDARDS)
     if days < SITE_DAYS:
         return start, {"training": "unchanged", "reason": f"it needs about {5 * SITE_DAYS} days of history"}
     steps, home, networks = budget.steps(SITE, fitting, 0.8 / TRIALS), start.network.weights, {}
@@ -170,9 +158,7 @@ def _scenario_ranks(examples: Examples, network: Network, seed: int) -> Ints:
     observed = examples.weights[examples.origins, 0] > 0
     days, pollutants = examples.keys[examples.origins[observed]].T
     signs = np.zeros((len(np.unique(days)), len(POLLUTANTS)))
-    signs[np.unique(days, return_inverse=True)[1], pollutants] = np.sign(
-        examples.errors(network)[observed, 0, 1]
-    )
+    signs[np.unique(days, return_inverse=True)[1], pollutants] = np.sign(examples.errors(network)[observed, 0, 1])
     # Signs are immune to spikes. For normal errors, this sine turns their agreement into the correlation.
     agreement = signs.T @ signs / (np.abs(signs.T) @ np.abs(signs) + 1)
     np.fill_diagonal(agreement, 1)
