@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hazecast.air.quality import LOOKBACK, check, value_fault
+from hazecast.air.quality import LOOKBACK, check, faulty, value_fault
 from hazecast.air.quantities import COLUMN
 from hazecast.inputs.simulated import simulate
 
@@ -48,6 +48,12 @@ def test_a_value_that_is_no_measurement_is_taken_out_but_remembered(quantity, va
     assert checked.reasons(AT) == {quantity: [reason]}
     assert np.isnan(checked.hours[quantity][AT])
     assert checked.raw[quantity][AT] == value
+
+
+@pytest.mark.parametrize("quantity", ["pm25", "co", "pressure"])
+def test_many_samples_are_judged_like_one(quantity):
+    values = np.array([-999, -20, -0.1, 0, 999.9, 1013, 3000, 9999, 1e6])
+    assert faulty(quantity, values).tolist() == [bool(value_fault(quantity, value)) for value in values]
 
 
 def test_a_code_for_pollutants_is_an_ordinary_pressure():

@@ -14,6 +14,7 @@ from hazecast.errors import InputError
         ("co", 0.6, "Parts per million", 0.6874),
         ("co", 900, "\N{MICRO SIGN}g/m³", 0.9),
         ("pm25", 9, "\N{GREEK SMALL LETTER MU}g m⁻³", 9),
+        ("pm25", 9, "?g/m3", 9),
         ("pm25", 9, "㎍/㎥", 9),
         ("pm10", 0.02, "mg/m^3", 20),
         ("pm25", 2.1e-8, "kg/m3", 21),

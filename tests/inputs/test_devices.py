@@ -232,6 +232,8 @@ def test_a_wrong_clock_is_reported_and_not_believed(stamp, problem):
         ("Hourly", {}, "08:00", 3600),
         ("Hourly", {"timezone": "+01:00"}, "09:00", 3600),
         ("Hourly", {"stamp": "start"}, "09:00", 3600),
+        ("PM10_Site2_Hourly", {}, "08:00", 3600),
+        ("HalfHourly", {}, "08:30", 1800),
         ("Min15", {}, "08:45", 900),
         ("FiveMin", {}, "08:55", 300),
         ("Table1", {"period": 600}, "08:50", 600),
@@ -240,6 +242,10 @@ def test_a_wrong_clock_is_reported_and_not_believed(stamp, problem):
 def test_a_loggers_mean_is_named_by_its_start(table, settings, start, period):
     found = reading("campbell", logger(table, "2026-06-01T11:00:00"), zone=BERLIN, **settings)
     assert (found.time, found.period) == (at(f"2026-06-01T{start}Z"), period)
+
+
+def test_a_table_of_unknown_interval_asks_for_one():
+    assert "period = 3600" in decoded("campbell", logger("Table1", "2026-06-01T11:00:00")).problems[0]
 
 
 def test_relative_times_count_back_from_the_arrival():
@@ -286,9 +292,7 @@ def test_the_epa_correction_is_never_negative():
 )
 def test_a_calibration_window_holds_back_its_gases(sent, arrived, held):
     window = {"start": "23:50", "minutes": 20, "days": ["Mon"], "quantities": ["o3"]}
-    found = reading(
-        "native", {"o3": 400, "pm25": 9} | sent, zone=BERLIN, arrived=at(arrived), calibration=[window]
-    )
+    found = reading("native", {"o3": 400, "pm25": 9} | sent, zone=BERLIN, arrived=at(arrived), calibration=[window])
     assert found.status == ({"o3": "calibrating"} if held else {})
 
 
@@ -330,8 +334,7 @@ def test_the_command_prints_what_the_agent_would_accept(hazecast):
     done = hazecast("decode", "--timezone", "Europe/Berlin", "--set", "gain.no2 = 2", input=payload)
     assert "format: campbell" in done.stderr
     assert [reading("native", line) for line in done.stdout.splitlines()] == [
-        Reading(at(f"2020-06-01T0{hour}:00Z"), 3600, {"no2": pytest.approx(37.632, abs=0.001)})
-        for hour in (8, 9)
+        Reading(at(f"2020-06-01T0{hour}:00Z"), 3600, {"no2": pytest.approx(37.632, abs=0.001)}) for hour in (8, 9)
     ]
 
 

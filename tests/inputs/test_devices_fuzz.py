@@ -29,16 +29,12 @@ OWN_PATHS = {
     "correction": "epa",
 }
 SOURCES = [
-    *(
-        Source(topic="#", format=name, **more)
-        for name in get_args(FormatName)
-        for more in ({}, EVERYTHING_ON)
-    ),
+    *(Source(topic="#", format=name, **more) for name in get_args(FormatName) for more in ({}, EVERYTHING_ON)),
     Source(topic="+/+", format="json", **OWN_PATHS),
 ]
-KEYS = "time Time period status value unit units name date age t bt v bv bn timestamp tags fields pm25_b channels"
+KEYS = "time Time period status value unit units name date age timestamp tags fields pm25_b channels"
 ODD_VALUES = f"ppm calibrating nan 0001-01-01T00:00:00 9999-12-31T23:59:59 2026-06-01T11:00 Min{'9' * 90}"
-WORDS = st.sampled_from([*QUANTITIES, *KEYS.split(), *ODD_VALUES.split(), ""])
+WORDS = st.sampled_from([*QUANTITIES, *KEYS.split(), "t", "bt", "v", "bv", "bn", *ODD_VALUES.split(), ""])
 NUMBERS = st.sampled_from([0, -1, 1.7e308, -1.7e308, 10**400, NOW, 3600]) | st.floats() | st.integers()
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | NUMBERS | WORDS | st.text(max_size=8),

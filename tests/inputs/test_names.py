@@ -6,7 +6,7 @@ from hazecast.inputs.names import name_rank, quantity_named
 SPELLINGS = {
     "pm25": "PM2.5|pm2_5|pm_2_5|PM 2,5|pm02|pm2p5|PM25_Avg|pm2.5_cf_1|PM2.5 - Principal|PM₂.₅|SDS_P2|P2"
     "|massConcentrationPm2p5|particulate_matter__2_5__m_concentration|Pył zawieszony PM2.5|细颗粒物"
-    "|PM<sub>2.5</sub> particulate matter (Hourly measured)|PM2.5 - Local Conditions|pm25ugm3|PM2.5浓度",
+    "|PM<sub>2.5</sub> particulate matter (Hourly measured)|PM2.5 - Local Conditions|pm25ugm3|PM2.5浓度|FSP",
     "pm10": "PM10|pm10_0_atm|pm100_env|PM10 (µg/m³)|P1|SPS30_P1|MP10|Particulate matter < 10 µm (aerosol)",
     "so2": "SO2|Sulphur dioxide|Sulfur Dioxide|Dióxido de Azufre|二氧化硫",
     "no2": "NO2(GT)|no2_ppb|Nitrogen dioxide|Dioxyde d'azote|Stickstoffdioxid|NO₂|Biossido di Azoto",
@@ -26,7 +26,7 @@ OTHER_THINGS = (
     "|PM2.5 number concentration|Particulate Matter >2.5µm|Non-volatile PM10|PM25_Max|PM25_Std|pm25_24h"
     "|O3_8h|PT08.S1(CO)|PT08.S5(O3)|no2_resistance|no2_we|NO2 status|pm25_unit|durP1|ratioP2|SPS30_N25"
     "|PM2.5/PM10|DEWP|DewPoint|AH|AHum|TempUnit|PressureUnit|cpu_temp|PTemp_C|soil_temperature|wind_gust"
-    "|Countrycode|timestamp|TOT-RF|Raw Conc.|"
+    "|Countrycode|timestamp|TOT-RF|Raw Conc.|no2_raw|co_detected|pm10_quality|pms_pm_2_5um|"
 )
 
 

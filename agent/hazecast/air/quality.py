@@ -51,6 +51,7 @@ STUCK_SUSPECT_HOURS = 12
 STUCK_HOURS = 24
 COARSE_STUCK_HOURS = 120
 HABIT_HOURS = 48
+HABITUAL_REPEATS = 0.75  # the share of those hours
 LOOKBACK = COARSE_STUCK_HOURS + HABIT_HOURS + 2 * RECENT_HOURS
 
 # Bit i of a flag stands for REASONS[i].
@@ -166,9 +167,9 @@ def _flag_repeats(values: Floats, previous: Floats, flags: NDArray[np.uint8]) ->
 
 
 def _lively(values: Floats, same: Bools, start: int) -> bool:
-    """Whether the hours before `start` seldom repeated, so that a day of repeats is out of character."""
+    """Whether the hours before `start` changed so often that a day of repeats is out of character."""
     before = slice(max(start - HABIT_HOURS, 0), start)
-    return bool(2 * np.count_nonzero(same[before]) < np.count_nonzero(~np.isnan(values[before])))
+    return bool(same[before].sum() < HABITUAL_REPEATS * np.isfinite(values[before]).sum())
 
 
 def _lone_jumps(values: Floats, peak: Floats) -> Bools:

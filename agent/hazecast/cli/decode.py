@@ -19,9 +19,7 @@ FORMAT_HELP = (
 
 def decode(
     format_name: Annotated[str | None, Option("--format", metavar="NAME", help=FORMAT_HELP)] = None,
-    topic: Annotated[
-        str, Option("--topic", metavar="TOPIC", help="The message's topic; it names a bare number.")
-    ] = "",
+    topic: Annotated[str, Option("--topic", metavar="TOPIC", help="The message's topic; it names a bare number.")] = "",
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="The zone of times that state no offset; by default UTC.")
     ] = None,
@@ -52,15 +50,11 @@ def decode(
         _tell("waiting for a payload on standard input")
     payload = sys.stdin.buffer.read(devices.LARGEST_PAYLOAD + 1)
     if not topic and number(payload.decode(errors="replace")) is not None:
-        raise InputError(
-            "a bare number is named by its topic; add one, such as --topic yard/sensor/pm25/state"
-        )
+        raise InputError("a bare number is named by its topic; add one, such as --topic yard/sensor/pm25/state")
     topic = topic or "-"
     if not format_name:
         if not (recognised := devices.recognise(topic, payload)):
-            raise InputError(
-                "the payload is in no format that we recognise; name one with --format to see why"
-            )
+            raise InputError("the payload is in no format that we recognise; name one with --format to see why")
         format_name = recognised.format
         _tell(f"format: {format_name}")
     source = _source(format_name, topic, unit or [], settings or [])

@@ -13,9 +13,11 @@ LONGEST_NAME = 200
 _DUST = r"(?:pm|mp|mc|particulate matter|particulates?|particulas|particules|feinstaub|dust)(?: conc\w*)?"
 _OF = r"(?: d[aeio]? ?| )"
 NAMES = {
-    "pm25": rf"{_DUST} ?(?:2 ?(?:[pd_] ?|dot ?)?5|02)|fine particulate matter|fine particles"
+    "pm25": rf"{_DUST} ?(?:2 ?(?:[pd_] ?|dot ?)?5|02)|fine (?:suspended )?partic\w+(?: matter)?|fsp"
+    "|p m ?2 ?5|pm ae ug 2 5|acceptable pm2 5 aqi speciation mass"
     "|细颗粒物|細懸浮微粒|微小粒子状物質|초미세먼지",
-    "pm10": rf"{_DUST} ?10(?: ?p? ?0)?(?! 2 5)|rspm|可吸入颗粒物|미세먼지",
+    "pm10": rf"{_DUST} ?10(?: ?p? ?0)?(?! 2 5)|rspm?|respirable suspended particulates|pm ae ug 10 0"
+    "|可吸入颗粒物|미세먼지",
     "so2": rf"so ?2|sul(?:ph|f)ur ?dioxide|schwefeldioxid|zwaveldioxide|svaveldioxid|dwutlenek siarki"
     rf"|[bd]io(?:xido|xyde|ssido){_OF}(?:azufre|soufre|zolfo|enxofre)|диоксид серы"
     "|二氧化硫|二酸化硫黄|아황산가스",
@@ -25,7 +27,7 @@ NAMES = {
     "co": rf"co(?! 2)|carbon ?monoxide|kohlen(?:stoff)?monoxid|koolmonoxide|kolmonoxid|tlenek wegla"
     rf"|mono(?:xido|xyde|ssido){_OF}carbon(?:o|e|io)|оксид углерода|一氧化碳|一酸化炭素|일산화탄소",
     "o3": "o ?3|ozon[eo]?|ozonio|озон|臭氧|오존",
-    "wind_direction": r"wind ?(?:dir|direction|bearing|deg|richtung|richting)|w ?dir|kierunek wiatru"
+    "wind_direction": r"wind ?(?:dir|direc|direction|bearing|deg|richtung|richting)|w ?dir|kierunek wiatru"
     r"|dire\w+ (?:del |du |do )?vi?ento?|направление ветра|风向|風向|풍향",
     "wind_speed": r"wind ?(?:speed|spd|velocity|geschwindigkeit|snelheid)(?:mph|kmh)?|wsp[dm]|predkosc wiatru"
     r"|(?:velocid?\w+|vitesse) (?:del |du |do )?vi?ento?|скорость ветра|风速|風速|풍속",
@@ -55,13 +57,14 @@ _PLAIN_WORDS = (
 )
 # What is said about a quantity, or derived from it, but is not its present value.
 _NOT_A_VALUE = (
-    r"i?aqi|caqi|daqi|index|indice|idx|grade|category|class|status|state|flags?|qc|qa|qualifier|quality code"
+    r"i?aqi|caqi|daqi|index|indice|idx|grade|category|class|status|state|flags?|qc|qa|qualifier"
     r"|valid\w*|units?|method|code|id|name|type|time|date|stamp|count|cnt|number|num|nc|pcs|dl|samples?|n"
     r"|resistance|res|[km]?ohms?|rs|r0|ratio|volts?|voltage|[mu]?v|adc|we|ae|aux|op ?[12]|ticks|pt08"
     r"|max|maximum|(?<!\d )min|minimum|peak|std|stdev|stddev|sd\d?|sigma|variance|uncertainty|error|err|fault"
     r"|alarm|alert|threshold|limit|setpoint|target|offset|gain|slope|zero|span|calibration|baseline|trend"
     r"|delta|change|diff|forecast|nowcast|rolling|running|daily|day|today|week\w*|month\w*|year\w*|annual"
     r"|(?:8|12|24) ?(?:h|hr|hours?|小时\w*)|volatile|nox|oxides|co2|coarse|flow|size|above"
+    r"|detected|life|age|(?<!air )quality"
 )
 _NOT_THE_WEATHER = (
     r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal|inside|indoor|box|case|cabinet|shelter|room|rack"
@@ -115,7 +118,5 @@ def plain_name(name: str) -> str:
     """`PM₂.₅Avg (µg/m³)` becomes `pm2 5 avg ug m3`."""
     text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name).replace(">", " above "))
     text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
-    text = re.sub(
-        r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u")
-    )
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u"))
     return " ".join(re.findall(r"[^\W_]+", text.lower()))

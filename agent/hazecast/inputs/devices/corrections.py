@@ -27,9 +27,7 @@ def twins_disagree(one: float, other: float) -> bool:
     return abs(one - other) > max(5, 0.7 * (one + other) / 2)
 
 
-def corrected(
-    reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]
-) -> Reading:
+def corrected(reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]) -> Reading:
     values, status = dict(reading.values), dict(reading.status)
     sound = values.keys() - status.keys()  # the others are kept as sent, for the record
     if source.correction and "pm25" in sound:

@@ -16,9 +16,9 @@ from hazecast.inputs.devices.native import read_native
 from hazecast.inputs.devices.payload import (
     LARGEST_PAYLOAD,
     MAX_FIELDS,
-    MAX_READINGS,
     Cell,
     Record,
+    limit_readings,
     parse_json,
     text,
 )
@@ -120,10 +120,12 @@ def _records(source: Source, form: Format, topic: str, payload: bytes, problems:
         records = [Record({(name,): Cell(payload.decode(errors="replace").strip().strip('"'))})]
     else:
         records = form.records(payload, problems)
-    if len(records) > MAX_READINGS:
-        raise InputError(f"the payload holds more than {MAX_READINGS} readings; send smaller batches")
+    limit_readings(len(records))
     if len({path for record in records for path in record.cells}) > MAX_FIELDS:
         raise InputError(f"the payload has more than {MAX_FIELDS} different fields; send fewer")
+
+    if form.means and source.period is None and not all(record.period for record in records):
+        problems.append("the table's interval is unknown; give it to the source, such as period = 3600")
 
     for record in records:
         if source.time_field:

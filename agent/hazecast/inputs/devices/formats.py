@@ -7,7 +7,16 @@ from typing import Any, Literal
 
 from hazecast.errors import InputError
 from hazecast.inputs.devices import layouts
-from hazecast.inputs.devices.payload import Record, dig, first_of, flatten, number, parse_json, text
+from hazecast.inputs.devices.payload import (
+    Record,
+    dig,
+    first_of,
+    flatten,
+    limit_readings,
+    number,
+    parse_json,
+    text,
+)
 
 _TIME_KEY = re.compile(
     r"time_?(stamp|utc)?|ts|epoch|date_?(time|observed)?|(measured|observed|recorded|sampled|created)_?at",
@@ -32,6 +41,7 @@ class Format:
     unit_fields: dict[str, str] = field(default_factory=dict)
     # Gas sensors on hobby boards and LoRaWAN nodes mostly send ppb or ppm, so there a unit must be stated.
     gases_in_our_units: bool = False
+    means: bool = False  # its values are means, so their period must be known
     no_dust: float | None = None  # its own code for a failed read
     chatter: str | None = None  # topics of the same device that carry no readings
     bare_numbers: bool = False  # a payload may be one number, named by its topic
@@ -42,6 +52,7 @@ class Format:
             return self.layout(payload, problems)
         document = parse_json(payload)
         messages = layouts.objects(document if isinstance(document, list) else [document], "a JSON object")
+        limit_readings(len(messages))
         return [record for message in messages for record in self._unwrap(message)]
 
     def _unwrap(self, message: dict[str, Any]) -> list[Record]:
@@ -99,16 +110,14 @@ FORMATS = {
         device=("deviceInfo/deviceName", "deviceInfo/devEui", "deviceName"),
         chatter=r"/(event/(?!up$)\w+|command/\w+)$",
     ),
-    "campbell": Format(marks=("head/fields",), layout=layouts.campbell, chatter="/(state|statusInfo)/"),
+    "campbell": Format(marks=("head/fields",), layout=layouts.campbell, means=True, chatter="/(state|statusInfo)/"),
     "airrohr": Format(
         marks=("sensordatavalues",), values=("sensordatavalues",), age="age", device=("esp8266id", "esp32id")
     ),
     "purpleair": Format(
         marks=("SensorId", "pm2_5_atm"), time=("DateTime",), device=("SensorId",), units={"temperature": "F"}
     ),
-    "airgradient": Format(
-        marks=("pm02", "serialno", "atmp"), skip=("satellites",), no_dust=-1, device=("serialno",)
-    ),
+    "airgradient": Format(marks=("pm02", "serialno", "atmp"), skip=("satellites",), no_dust=-1, device=("serialno",)),
     "enviroplus": Format(marks=("oxidised",), device=("serial",)),
     "telegraf": Format(
         marks=("fields", "metrics"),

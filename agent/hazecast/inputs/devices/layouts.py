@@ -14,6 +14,7 @@ from hazecast.inputs.devices.payload import (
     dig,
     first_of,
     flatten,
+    limit_readings,
     number,
     parse_json,
     text,
@@ -31,7 +32,13 @@ _QUOTED = r'"(?:[^\\"]|\\.)*+"'
 _PAIR = re.compile(rf"({_WORD})=({_QUOTED}|{_WORD})")
 _PAIRS = rf"{_WORD}=(?:{_QUOTED}|{_WORD})(?:,{_WORD}=(?:{_QUOTED}|{_WORD}))*+"
 _LINE = re.compile(rf"({_WORD})(?:,({_PAIRS}))? ++({_PAIRS})(?: ++(\d{{1,19}}))?")
-_TABLE_MINUTES = {"one": 1, "two": 2, "five": 5, "ten": 10, "fifteen": 15, "thirty": 30, "sixty": 60}
+
+_COUNTS = {"half": 0.5, "one": 1, "two": 2, "five": 5, "ten": 10, "fifteen": 15, "thirty": 30, "sixty": 60}
+_INTERVAL_UNITS = {"min": 60, "hourly": HOUR, "hour": HOUR, "hr": HOUR, "daily": DAY, "day": DAY}
+_INTERVAL = re.compile(
+    rf"(?P<before>[0-9]+|{'|'.join(_COUNTS)})?_?(?P<unit>{'|'.join(_INTERVAL_UNITS)})"
+    r"(?:utes?)?_?(?P<after>[0-9]+)?"
+)
 
 
 def objects(items: object, what: str) -> list[dict[str, Any]]:
@@ -46,6 +53,7 @@ def telegraf(payload: bytes, problems: list[str]) -> list[Record]:
         document = parse_json(payload)
         batch = document.get("metrics", [document]) if isinstance(document, dict) else document
         return [_metric(metric) for metric in objects(batch, "Telegraf metrics")]
+    limit_readings(payload.strip().count(b"\n") + 1)
     records = []
     for line in map(str.strip, payload.decode("utf-8-sig", "replace").split("\n")):
         if not line or line.startswith("#"):
@@ -82,9 +90,7 @@ def senml(payload: bytes, problems: list[str]) -> list[Record]:
     records: dict[tuple[str, float], Record] = {}
     for entry in objects(parse_json(payload), "a SenML pack, which is a list of objects"):
         if required := next((label for label in entry if label.endswith("_")), None):
-            raise InputError(
-                f"SenML forbids using a pack with the unknown label {required!r:.40}; leave it out"
-            )
+            raise InputError(f"SenML forbids using a pack with the unknown label {required!r:.40}; leave it out")
         base |= {label: entry[label] for label in SENML_BASES if label in entry}
         times = [number(base.get("bt", 0)), number(entry.get("t", 0))]
         if times[0] is None or times[1] is None:
@@ -136,11 +142,13 @@ def campbell(payload: bytes, problems: list[str]) -> list[Record]:
 
 def _table_period(table: str) -> float:
     """The payload states no interval, but tables are named for theirs: Hourly, Min15, FiveMin, Daily."""
-    name = table.lower()
-    count = re.search(rf"\d+|{'|'.join(sorted(_TABLE_MINUTES))}|half", name)
-    times = 1 if not count else 0.5 if count[0] == "half" else _TABLE_MINUTES.get(count[0]) or int(count[0])
-    lengths = {"min": 60, "hour": HOUR, "hr": HOUR, "daily": DAY, "day": DAY}
-    return next((times * length for word, length in lengths.items() if word in name), 0)
+    found = _INTERVAL.search(re.sub(r"pm_?(2_?5|10)|[nsc]o2|o3", "", table.lower()))
+    if not found:
+        return 0
+    count = found["after"] or found["before"] or "1"
+    if found["unit"] in ("hourly", "daily") and count != "half":  # a number beside these is a serial
+        count = "1"
+    return _INTERVAL_UNITS[found["unit"]] * float(_COUNTS.get(count, count))
 
 
 def _spacing(records: list[Record]) -> float:

@@ -121,9 +121,7 @@ def _channels_differ(cells: Cells, paths: list[Path]) -> bool:
     return one is not None and other is not None and twins_disagree(one, other)
 
 
-def _measure(
-    quantity: str, path: Path, cells: Cells, source: Source, form: Format
-) -> tuple[float, str | None]:
+def _measure(quantity: str, path: Path, cells: Cells, source: Source, form: Format) -> tuple[float, str | None]:
     raw = number(cells[path].value) or 0.0
     # A code must be seen before a unit or a gain disguises it.
     if raw in CODES and (quantity in POLLUTANTS or raw < 0):

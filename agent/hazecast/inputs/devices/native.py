@@ -46,9 +46,7 @@ def _period(given: object, source: Source) -> float:
         return source.period or 0
     period = number(given)
     if period is None or not 0 <= period <= HOUR:
-        raise InputError(
-            f"the period {given!r:.40} is not 0 to 3600 seconds; send hourly means or shorter ones"
-        )
+        raise InputError(f"the period {given!r:.40} is not 0 to 3600 seconds; send hourly means or shorter ones")
     return period
 
 

@@ -46,6 +46,11 @@ def parse_json(payload: bytes) -> Any:
         raise InputError(f"the payload is not JSON ({error}); check the source's format") from None
 
 
+def limit_readings(count: int) -> None:
+    if count > MAX_READINGS:
+        raise InputError(f"the payload holds more than {MAX_READINGS} readings; send smaller batches")
+
+
 def number(value: object) -> float | None:
     """A finite number, also from text; None for anything else, such as true, "nan" or 1e999."""
     if isinstance(value, bool) or not isinstance(value, float | int | str):

@@ -123,7 +123,5 @@ class Source(Settings):
         if self.format == "native" and paths:
             raise ValueError('native readings have fixed fields and units; for your own, set format = "json"')
         if self.format == "esphome" and self.correction:
-            raise ValueError(
-                "the correction needs PM2.5 and humidity in one message; esphome sends them apart"
-            )
+            raise ValueError("the correction needs PM2.5 and humidity in one message; esphome sends them apart")
         return self
