@@ -1,5 +1,6 @@
 """`hazecast decode`: what a payload becomes, or why not."""
 
+import re
 import sys
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -21,7 +22,7 @@ def decode(
     format_name: Annotated[str | None, Option("--format", metavar="NAME", help=FORMAT_HELP)] = None,
     topic: Annotated[str, Option("--topic", metavar="TOPIC", help="The message's topic; it names a bare number.")] = "",
     timezone: Annotated[
-        str | None, Option(metavar="ZONE", help="The zone of times that state no offset; by default UTC.")
+        str | None, Option(metavar="ZONE", help="The station's zone; by default the payload's, or UTC.")
     ] = None,
     unit: Annotated[
         list[str] | None, Option(metavar="QUANTITY=UNIT", help="A unit that the payload leaves unsaid.")
@@ -45,10 +46,13 @@ def decode(
     from hazecast.inputs.devices.payload import number
     from hazecast.inputs.stamps import clock_zone
 
-    zone = clock_zone(timezone or "UTC")
     if sys.stdin.isatty():
         _tell("waiting for a payload on standard input")
     payload = sys.stdin.buffer.read(devices.LARGEST_PAYLOAD + 1)
+    # Hours start at half past in India, so an offset in the payload stands in for the station's zone.
+    if not timezone and (offset := re.search(rb":\d\d(?:\.\d{1,9})?([+-](?:0\d|1[0-4]):[0-5]\d)", payload)):
+        timezone = offset[1].decode()
+    zone = clock_zone(timezone or "UTC")
     if not topic and number(payload.decode(errors="replace")) is not None:
         raise InputError("a bare number is named by its topic; add one, such as --topic yard/sensor/pm25/state")
     topic = topic or "-"
