@@ -26,6 +26,4 @@ def made_up_forecasts(hours, spread=0.5, **medians):
     fan = np.ones((LEADS + 1, 1)) * np.exp(np.linspace(-spread, spread, len(LEVELS)))
     shape = (1, len(POLLUTANTS))
     quantiles = (centres[:, None, None] * fan)[None]
-    return Forecasts(
-        np.array([hours.last]), quantiles, np.full(shape, hours.last), np.zeros(shape, int), "made-up"
-    )
+    return Forecasts(np.array([hours.last]), quantiles, np.full(shape, hours.last), np.zeros(shape, int), "made-up")

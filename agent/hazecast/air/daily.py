@@ -98,4 +98,4 @@ def _already_polluted(standard: Standard, series: tuple[Series, ...], means: Flo
     whole, present = scales.millionths(means)
     values, standing = scales.read(*scales.rounded(whole, np.ones_like(whole)), present)
     maxima = np.array([one.maximum and standard.has_index for one in series])
-    return maxima[:, None] & (standing > NO_VALUE) & (values > standard.rules.alert_above)
+    return np.asarray(maxima[:, None] & (standing > NO_VALUE) & (values > standard.rules.alert_above))

@@ -89,9 +89,7 @@ def index_as_it_went(standard: Standard, raw: Hours, hours: Hours) -> IndexSerie
     return replace(series, expected=(seen[24:] > seen[:-24]) & standard.has_index)
 
 
-def index_ahead(
-    standard: Standard, hours: Hours, rows: Ints, paths: Floats, expected: tuple[str, ...]
-) -> IndexSeries:
+def index_ahead(standard: Standard, hours: Hours, rows: Ints, paths: Floats, expected: tuple[str, ...]) -> IndexSeries:
     """The index at each forecast hour, from the hours observed up to each of `rows` and the forecast ones.
 
     `paths` is [origin, path, lead, pollutant], with a path for each quantile level, say. The result is
@@ -103,9 +101,7 @@ def index_ahead(
     for start in range(0, max(origins, 1), at_once):
         some, ahead = rows[start : start + at_once], paths[start : start + at_once]
         past = some + np.arange(1 - scales.memory, 1)[:, None]
-        observed = np.where(
-            past >= 0, hours.values[np.maximum(past, 0), scales.columns[:, None, None]], np.nan
-        )
+        observed = np.where(past >= 0, hours.values[np.maximum(past, 0), scales.columns[:, None, None]], np.nan)
         values = np.empty((count, scales.memory + leads, len(some), width))
         values[:, : scales.memory] = observed[..., None]
         values[:, scales.memory :] = ahead.transpose(3, 2, 0, 1)[scales.columns]
@@ -120,10 +116,9 @@ def _along_paths(scales: Scales, values: Floats) -> Part:
     """From hours laid out [scale, hour, path], the cases path by path."""
     count, length, paths = values.shape
     whole, present = scales.millionths(values.reshape(count, length * paths))
-    means = running_means(scales, whole.reshape(values.shape), present.reshape(values.shape))
-    cases = (length - scales.memory) * paths
-    totals, counts, valid = (array.transpose(0, 2, 1).reshape(count, cases) for array in means)
-    return sub_indices(scales, totals, counts, valid)
+    totals, counts, valid = running_means(scales, whole.reshape(values.shape), present.reshape(values.shape))
+    flat = (count, (length - scales.memory) * paths)
+    return sub_indices(scales, totals.mT.reshape(flat), counts.mT.reshape(flat), valid.mT.reshape(flat))
 
 
 def sub_indices(scales: Scales, totals: Ints, counts: Ints, valid: Bools) -> Part:

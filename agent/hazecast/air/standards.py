@@ -55,7 +55,7 @@ class Standard:
     def __init__(self, name: str, table: StandardTable) -> None:
         self.name, self.title, self.celsius = name, table.title or name, table.celsius
         self.has_index = table.index is not None
-        self.rules = table.index or IndexTable(method="levels", alert_above=0)
+        self.rules = table.index or IndexTable(method="levels", alert_above=1)
         self.alert_above = self.rules.alert_above if self.has_index else None
 
         points = self.rules.points or list(range(1, len(table.levels)))
@@ -94,8 +94,7 @@ def load_standard(name_or_path: str, base: Path = Path()) -> Standard:
     path = TABLES / f"{name}.toml" if name in BUILT_IN else base / name_or_path
     if not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on a name that is too long
         raise InputError(
-            f"{name_or_path!r} is neither a standard nor a file; "
-            f"use {', '.join(BUILT_IN)} or the path of a TOML table"
+            f"{name_or_path!r} is neither a standard nor a file; use {', '.join(BUILT_IN)} or the path of a TOML table"
         )
     return Standard(path.stem, check_table(read_toml(path), str(path)))
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
 
 from hazecast.errors import InputError
 
@@ -19,6 +20,10 @@ Edge = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=4)]
 
 WINDOWS: tuple[Window, ...] = ("15min", "1h", "8h", "24h")
 MOST_LEVELS = 20
+SPELLINGS: dict[int | str, str] = {
+    "colour": 'write it as "#RRGGBB"',
+    "label": "give one, of lower-case ASCII letters, digits and _",
+}
 
 
 class Section(BaseModel):
@@ -50,7 +55,7 @@ class ScaleTable(Section):
     hourly_indicative: bool = False
     daily: Use = "always"
     daily_ends: tuple[Annotated[int, Field(ge=1, le=24)], Annotated[int, Field(ge=24, le=31)]] = (1, 24)
-    daily_needs: int | None = Field(None, ge=1, le=24)
+    daily_needs: int | None = Field(default=None, ge=1, le=24)
 
     @field_validator("edges", mode="before")
     @classmethod
@@ -71,7 +76,7 @@ class ScaleTable(Section):
 class PollutantTable(Section):
     scales: list[ScaleTable] = Field(min_length=1, max_length=len(WINDOWS))
     unit: str | None = None
-    decimals: int = Field(0, ge=0, le=4)
+    decimals: int = Field(default=0, ge=0, le=4)
 
     @field_validator("scales")
     @classmethod
@@ -85,17 +90,17 @@ class PollutantTable(Section):
 
 class IndexTable(Section):
     method: Literal["levels", "continuous", "gapped"]
-    alert_above: int = Field(ge=0)
-    points: list[Annotated[int, Field(gt=0, le=1000)]] = Field([], max_length=MOST_LEVELS)
+    alert_above: int = Field(ge=1, le=1000)
+    points: list[Annotated[int, Field(gt=0, le=1000)]] = Field(default=[], max_length=MOST_LEVELS)
     rounding: Literal["up", "half-up"] = "half-up"
-    lowest: int = Field(0, ge=0, le=1)
-    primary_above: int = Field(-1, le=1000)
-    needs_count: int = Field(1, ge=1, le=6)
+    lowest: int = Field(default=0, ge=0, le=1)
+    primary_above: int = Field(default=-1, le=1000)
+    needs_count: int = Field(default=1, ge=1, le=6)
     needs_one_of: list[list[Pollutant]] = []
-    needs_all_up_to: int = Field(-1, le=1000)
+    needs_all_up_to: int = Field(default=-1, le=1000)
     when_short: Literal["withhold", "indicative"] = "withhold"
-    day_needs: int = Field(18, ge=1, le=24)
-    eight_hours_need: int = Field(6, ge=1, le=8)
+    day_needs: int = Field(default=18, ge=1, le=24)
+    eight_hours_need: int = Field(default=6, ge=1, le=8)
     daily_indicative: bool = False
 
     @model_validator(mode="after")
@@ -111,7 +116,7 @@ class StandardTable(Section):
     levels: list[LevelTable] = Field(min_length=2, max_length=MOST_LEVELS)
     pollutants: dict[Pollutant, PollutantTable] = Field(min_length=1)
     title: Text | None = None
-    celsius: float = Field(25, ge=0, le=40)
+    celsius: float = Field(default=25, ge=0, le=40)
     rounding: Rounding = "none"
     index: IndexTable | None = None
 
@@ -122,14 +127,9 @@ def check_table(toml: object, source: str) -> StandardTable:
         table = StandardTable.model_validate(toml)
         problems = _level_problems(table) + _scale_problems(table)
     except ValidationError as error:
-        problems = [
-            f"{_key(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
-            for problem in error.errors()
-        ]
+        problems = [f"{_key(problem['loc'])}: {_advice(problem)}" for problem in error.errors()]
     if problems:
-        raise InputError(
-            "\n  ".join([f"{source} is not a usable standard (see docs/standards.md):", *problems])
-        )
+        raise InputError("\n  ".join([f"{source} is not a usable standard (see docs/standards.md):", *problems]))
     return table
 
 
@@ -138,11 +138,21 @@ def _key(place: tuple[int | str, ...]) -> str:
     return "".join(parts).lstrip(".")
 
 
+def _advice(problem: ErrorDetails) -> str:
+    if problem["type"] == "extra_forbidden":
+        return "unknown key"
+    if problem["type"] == "string_pattern_mismatch":
+        return SPELLINGS.get(problem["loc"][-1], "must not hold control characters")
+    return problem["msg"].removeprefix("Value error, ")
+
+
 def _level_problems(table: StandardTable) -> list[str]:
     points = table.index.points if table.index else []
     *tops, last = (level.up_to for level in table.levels)
     if not points:
         used = last is not None or any(top is not None for top in tops)
+        if table.index and table.index.alert_above >= len(table.levels):
+            return [f"index.alert_above: the index counts levels, so it is never above {len(table.levels)}"]
         return ["levels: `up_to` is only for an index with `points`"] if used else []
     if last is not None or tops != [point for point in points if point in tops]:
         return ["levels: give each level but the last an `up_to`, rising and taken from index.points"]

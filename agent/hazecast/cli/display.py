@@ -30,10 +30,10 @@ def badge(text: object, colour: str | None) -> Text:
 
 
 def amount(value: float | None) -> str:
-    """About three significant figures."""
+    """Whole numbers from 10 up, and two figures below."""
     if value is None:
         return "-"
-    return f"{value:.{0 if abs(value) >= 9.95 else 1 if abs(value) >= 0.995 else 2}f}"
+    return f"{value:.0f}" if abs(value) >= 9.95 else f"{round(value, 2):.2g}"
 
 
 def index_line(index: Message) -> Text:
@@ -41,9 +41,7 @@ def index_line(index: Message) -> Text:
     line = plain(f"{index['standard']} index ")
     if index["value"] is None:
         parts = [f"{_name(name)} {sub['value']}" for name, sub in index["sub_indices"].items()]
-        line += plain(
-            f"not given: too few pollutants; {', '.join(parts)}" if parts else "not given: too few hours"
-        )
+        line += plain(f"not given: too few pollutants; {', '.join(parts)}" if parts else "not given: too few hours")
     else:
         line += badge(f"{index['value']} {index['name']}", index["colour"])
         line += plain(f" from {_names(index['primary'])}" if index["primary"] else "")
@@ -87,10 +85,11 @@ def forecast_view(message: Message) -> RenderableType:
     hours = [hour for forecast in pollutants.values() for hour in forecast["hours"]]
     levels = {hour["grade"]: hour for hour in hours} | {hour["level"]: hour for hour in indices}
     legend = [
-        badge(f"g{grade} {levels[grade]['name']}", levels[grade]["colour"])
-        for grade in sorted(levels.keys() - {None})
+        badge(f"g{grade} {levels[grade]['name']}", levels[grade]["colour"]) for grade in sorted(levels.keys() - {None})
     ]
-    notes = ["Median, 80% range, and the likeliest grade with its probability."]
+    notes = ["Median, 80% range, and the likeliest grade (g0 is cleanest) with its chance."]
+    if missing := dict.fromkeys(name for hour in message["index"] or [] for name in hour["missing"]):
+        notes.append(f"The index lacks {_names(missing)} in some or all of these hours.")
     if fallen := [name for name, forecast in pollutants.items() if forecast["method"] == "persistence"]:
         notes.append(f"{_names(fallen)}: persistence (the last value again), not the model.")
     return Group(
@@ -104,20 +103,29 @@ def forecast_view(message: Message) -> RenderableType:
 
 
 def outlook_view(message: Message) -> RenderableType:
-    table = _table("Day", "Index", "80% range", "Mainly", "Daily medians")
-    for day in message["days"]:
-        index = day["index"]
-        medians = ", ".join(f"{_name(name)} {amount(v['q50'])}" for name, v in day["pollutants"].items())
-        cells = [Text("-"), Text("-"), Text("-")]
-        if index and index["value"] is not None:
-            level = badge(f"{index['value']} {index['name']}{_star(index)}", index["colour"])
-            cells = [level, _range(index["low"], index["high"]), plain(_names(index["primary"]) or "-")]
-        table.add_row(f"{datetime.fromisoformat(day['date']):%a %d %b}", *cells, plain(medians, "dim"))
+    days = message["days"]
+    table = _table("", *(f"{datetime.fromisoformat(day['date']):%a %d %b}" for day in days))
+    indices = [day["index"] for day in days if day["index"]]
+    if indices:
+        table.add_row(plain("Index", "bold"), *map(_daily_index_cell, indices), end_section=True)
+    for pollutant, first in days[0]["pollutants"].items():
+        heading = plain(_name(pollutant), "bold") + plain(f" {first['statistic']}, {first['unit']}", "not bold dim")
+        cells = (
+            plain(amount(value["q50"])) + plain(f" ({amount(value['q10'])}-{amount(value['q90'])})", "dim")
+            for value in (day["pollutants"][pollutant] for day in days)
+        )
+        table.add_row(heading, *cells)
     method = ", by persistence" if message["method"] == "persistence" else ""
-    title = plain(
-        f"{message['station']}: {message['standard']} outlook after {message['origin']}{method}", "bold"
-    )
-    return Group(title, table, *_footnote(day["index"] for day in message["days"] if day["index"]))
+    title = f"{message['station']}: {message['standard']} outlook after {message['origin']}{method}"
+    return Group(plain(title, "bold"), table, *_footnote(indices))
+
+
+def _daily_index_cell(index: Message) -> Text:
+    if index["value"] is None:
+        return Text("too few pollutants")
+    cause = f" {_names(index['primary'])}" if index["primary"] else ""
+    level = badge(f"{index['value']} {index['name']}{_star(index)}", index["colour"])
+    return _lines(level, _range(index["low"], index["high"]) + plain(cause))
 
 
 def _forecast_cell(hour: Message) -> Text:

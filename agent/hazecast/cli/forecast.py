@@ -52,12 +52,10 @@ def forecast(
     if plot:
         _check_plot(plot)
     chosen, bundle, name, now = load_standard(standard), load_bundle(model), station or file.stem, time.time()
-    whole = check(load(file, file_options))
+    whole = check(load(file, file_options, celsius=chosen.celsius))
     count = len(whole.hours.until_last_pollutant())
     if not count:
-        raise InputError(
-            f"{file} has no usable value to forecast from; it needs one of {', '.join(POLLUTANTS)}"
-        )
+        raise InputError(f"{file} has no usable value to forecast from; it needs one of {', '.join(POLLUTANTS)}")
     if count < len(whole.hours):
         print(f"  no usable pollutant in the last {len(whole.hours) - count:,} hours", file=sys.stderr)
     checked = whole if count == len(whole.hours) else check(whole.raw.rows(0, count))

@@ -37,6 +37,6 @@ def grade(
     from hazecast.cli.grade_table import grade_table
 
     chosen = load_standard(standard)
-    columns, notes = grade_table(check(load(file, file_options)), chosen, details=details)
+    columns, notes = grade_table(check(load(file, file_options, celsius=chosen.celsius)), chosen, details=details)
     print(*notes, sep="\n  ", file=sys.stderr)
     csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *zip(*columns.values(), strict=True)])

@@ -12,9 +12,7 @@ from hazecast.air.standards import Standard
 from hazecast.errors import InputError
 
 
-def grade_table(
-    checked: Checked, standard: Standard, *, details: bool
-) -> tuple[dict[str, list[str]], list[str]]:
+def grade_table(checked: Checked, standard: Standard, *, details: bool) -> tuple[dict[str, list[str]], list[str]]:
     hours, pollutants = checked.hours, checked.raw.pollutants()
     if not pollutants:
         raise InputError(f"the file has nothing to grade; it needs one of {', '.join(POLLUTANTS)}")
@@ -42,9 +40,7 @@ def grade_table(
 
 
 def _numbers(values: Floats) -> list[str]:
-    return [
-        str(value) if value >= 0 else "" for value in np.nan_to_num(values, nan=-1).astype(np.int64).tolist()
-    ]
+    return [str(value) if value >= 0 else "" for value in np.nan_to_num(values, nan=-1).astype(np.int64).tolist()]
 
 
 def _names(chosen: Bools) -> list[str]:
@@ -60,18 +56,16 @@ def _notes(checked: Checked, index: IndexSeries) -> list[str]:
             notes.append(f"{name} has no bands in this standard")
         elif bands.indicative:
             notes.append(f"{name} grades are indicative: single hours on the {bands.window} bands")
-        if invalid := np.count_nonzero(
-            np.isnan(checked.hours[pollutant]) & ~np.isnan(checked.raw[pollutant])
-        ):
-            notes.append(f"{name}: {invalid:,} hours failed quality control and are left out")
+        if invalid := np.count_nonzero(np.isnan(checked.hours[pollutant]) & ~np.isnan(checked.raw[pollutant])):
+            notes.append(f"{name} values that failed quality control and are left out: {invalid:,}")
     if not standard.has_index:
         return [*notes, "it has grades only, so the index is empty"]
     measured = ~np.isnan(checked.hours.values[:, : len(POLLUTANTS)])[:, index.scales.covered].all(axis=1)
     counts = {
-        "have no index: too few hours for the standard's averages": measured & np.isnan(index.worst),
-        "have no index: the standard wants more pollutants (--details has their sub-indices)": (
+        "with no index, as the standard's averages need more hours": measured & np.isnan(index.worst),
+        "with no index, as the standard wants more pollutants (--details has sub-indices)": (
             np.isnan(index.value) & ~np.isnan(index.worst)
         ),
-        "have an indicative index (--details marks them)": index.indicative,
+        "with an indicative index (--details marks them)": index.indicative,
     }
-    return notes + [f"{rows.sum():,} hours {text}" for text, rows in counts.items() if rows.any()]
+    return notes + [f"hours {text}: {rows.sum():,}" for text, rows in counts.items() if rows.any()]

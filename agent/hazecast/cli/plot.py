@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from hazecast.air.hours import Hours
+from hazecast.air.hours import HOUR, Hours
 from hazecast.air.quantities import DISPLAY_NAMES
 from hazecast.air.standards import Bands, Level, Standard
 from hazecast.messages.forecast import ForecastMessage, PollutantForecast
@@ -33,9 +32,7 @@ def draw_forecast(path: Path, hours: Hours, message: ForecastMessage, standard: 
             title += f"; {bands.window} bands, indicative" if bands.indicative else ""
         axes.set_title(title, loc="left", fontsize=10)
 
-    levels = [
-        Patch(color=one.colour, alpha=BAND_OPACITY, label=one.name) for one in standard.levels if one in shown
-    ]
+    levels = [Patch(color=one.colour, alpha=BAND_OPACITY, label=one.name) for one in standard.levels if one in shown]
     handles = [*figure.axes[0].get_legend_handles_labels()[0], *levels]
     legend = figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
     title = f"{message['station']}: forecast after {message['origin']}, {standard.title}"
@@ -45,16 +42,17 @@ def draw_forecast(path: Path, hours: Hours, message: ForecastMessage, standard: 
 
 
 def _draw_values(axes: Axes, recent: Hours, pollutant: str, forecast: PollutantForecast) -> None:
-    past = date2num([datetime.fromtimestamp(time, recent.zone) for time in recent.times.tolist()])
-    ahead = date2num([datetime.fromisoformat(hour["time"]) for hour in forecast["hours"]])
+    past = np.arange(1 - len(recent), 1)
+    ahead = [hour["lead"] for hour in forecast["hours"]]
     low, median, high = np.array([(h["q10"], h["q50"], h["q90"]) for h in forecast["hours"]]).T
     axes.plot(past, recent[pollutant], ".-", color=OBSERVED, markersize=3, label="observed")
     axes.plot(ahead, median, ".--", color=FORECAST, label="median forecast")
     axes.fill_between(ahead, low, high, color=FORECAST, alpha=0.3, linewidth=0, label="80% range")
     axes.axvline(past[-1], color=OBSERVED, linewidth=0.6, linestyle=":")
-    locator = AutoDateLocator(tz=recent.zone, minticks=4, maxticks=8)
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=recent.zone, show_offset=False))
+    every = 12 if len(recent) > 12 else 3
+    clocks = {step: datetime.fromtimestamp(recent.last + step * HOUR, recent.zone) for step in [*past.tolist(), *ahead]}
+    ticks = {step: f"{clock:%H:%M\n%d %b}" for step, clock in clocks.items() if clock.hour % every == 0}
+    axes.set_xticks(list(ticks), list(ticks.values()))
     axes.set_ylim(bottom=0)
 
 

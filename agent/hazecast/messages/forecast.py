@@ -78,7 +78,7 @@ def forecast_message(
     """From the forecasts of one origin, the last row of `hours`."""
     zone, quantiles = hours.zone, forecasts.quantiles[0, :, :LEADS]
     origin, *times = (rfc3339(hours.last + lead * HOUR, zone) for lead in range(LEADS + 1))
-    ranges = quantiles[..., [Q10, Q50, Q90]]
+    ranges = quantiles[..., [Q10, Q50, Q90]].round(DECIMALS)
     chances = grade_probabilities(quantiles, standard.all_edges[:, None])
     pollutants: dict[str, PollutantForecast] = {}
     for column in np.flatnonzero(~np.isnan(ranges[:, 0, 0])).tolist():
@@ -101,14 +101,12 @@ def forecast_message(
     return {**envelope(station, body, issued=issued, expires=hours.last + LIFETIME, zone=zone), **body}
 
 
-def _forecast_hours(
-    times: list[str], ranges: Floats, chances: Floats, bands: Bands | None
-) -> list[ForecastHour]:
+def _forecast_hours(times: list[str], ranges: Floats, chances: Floats, bands: Bands | None) -> list[ForecastHour]:
     hours: list[ForecastHour] = []
     for lead, (time, (q10, q50, q90), grade, probabilities) in enumerate(
         zip(
             times,
-            ranges.round(DECIMALS).tolist(),
+            ranges.tolist(),
             chances.argmax(-1).tolist(),
             chances.round(4).tolist(),
             strict=True,
@@ -138,9 +136,7 @@ def _index_hours(
     times: list[str], hours: Hours, ranges: Floats, standard: Standard, expected: tuple[str, ...]
 ) -> list[IndexHour]:
     # The published quantiles are the ones graded, so that a subscriber can arrive at the same index.
-    series = index_ahead(
-        standard, hours, np.array([len(hours) - 1]), ranges.round(DECIMALS).T[None], expected
-    )
+    series = index_ahead(standard, hours, np.array([len(hours) - 1]), ranges.T[None], expected)
     lows, highs = np.fmin.reduce(series.worst[0]).tolist(), np.fmax.reduce(series.worst[0]).tolist()
     return [
         {

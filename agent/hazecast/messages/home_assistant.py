@@ -135,16 +135,12 @@ def _pollutant_sensors(
     if standard.bands(pollutant):
         about = _pick(seen, "grade", "window", "indicative")
         yield Sensor(f"{pollutant}_grade", f"{name} grade", _levels(standard), seen.get("label"), about)
-    hours = _to_come(
-        current.get("forecast", {}).get("pollutants", {}).get(pollutant, {}).get("hours", []), now
-    )
+    hours = _to_come(current.get("forecast", {}).get("pollutants", {}).get(pollutant, {}).get("hours", []), now)
     hours = [_pick(hour, "time", "q10", "q50", "q90", "label") for hour in hours]
     yield from _forecast_sensors(pollutant, name, settings, hours, "q50")
 
 
-def _forecast_sensors(
-    key: str, name: str, settings: Message, hours: list[Message], field: str
-) -> Iterator[Sensor]:
+def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Message], field: str) -> Iterator[Sensor]:
     first = hours[0] if hours else {}
     peak: Message = max((h for h in hours if h[field] is not None), key=lambda h: h[field], default={})
     yield Sensor(f"{key}_forecast", f"{name} forecast", settings, first.get(field), {"hours": hours})

@@ -86,9 +86,7 @@ def _sub_indices(series: IndexSeries, cases: slice | tuple[int, int]) -> list[di
                 "concentration": concentration,
                 "indicative": stand_in,
             }
-            for pollutant, value, place, source, concentration, stand_in in zip(
-                POLLUTANTS, *hour, strict=True
-            )
+            for pollutant, value, place, source, concentration, stand_in in zip(POLLUTANTS, *hour, strict=True)
             if place >= 0
         }
         for hour in zip(*(column.tolist() for column in columns), strict=True)

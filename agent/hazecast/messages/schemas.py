@@ -68,9 +68,7 @@ def asyncapi() -> dict[str, Any]:
         channels[name] = {
             "address": channel.topic,
             "summary": channel.summary,
-            "parameters": {
-                k: {"description": v} for k, v in PARAMETERS.items() if f"{{{k}}}" in channel.topic
-            },
+            "parameters": {k: {"description": v} for k, v in PARAMETERS.items() if f"{{{k}}}" in channel.topic},
             "messages": {channel.message: {"$ref": f"#/components/messages/{channel.message}"}},
         }
         operations[name] = {
@@ -92,9 +90,7 @@ def asyncapi() -> dict[str, Any]:
         "servers": {"broker": {"host": "127.0.0.1:1883", "protocol": "mqtt"}},
         "channels": channels,
         "operations": operations,
-        "components": {
-            "messages": {name: {"payload": {"$ref": f"schemas/{name}.json"}} for name in MESSAGES}
-        },
+        "components": {"messages": {name: {"payload": {"$ref": f"schemas/{name}.json"}} for name in MESSAGES}},
     }
 
 
