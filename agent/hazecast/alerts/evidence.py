@@ -63,7 +63,7 @@ def foresee(
     origins = (forecasts.origins - hours.start) // HOUR
     wanted = set(rows.tolist())
     places = [place for place, row in enumerate(origins.tolist()) if row in wanted and 0 <= row < len(hours)]
-    threats = {}
+    threats: dict[int, Threat] = {}
     for start in range(0, len(places), ORIGINS_AT_ONCE):
         some = places[start : start + ORIGINS_AT_ONCE]
         paths = _paths(forecasts.quantiles[some])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from hazecast.air.hours import DAY, HOUR
+from hazecast.air.hours import DAY
 from hazecast.air.quality import Checked
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.standards import Standard
@@ -91,18 +91,20 @@ def _follow(
     clock: int,
 ) -> Iterator[tuple[Threshold, Episode]]:
     hours, threshold, episode = checked.hours, threshold_of(rule, standard), stored.episode
-    first = oldest_current = clock - LIFETIME + HOUR
-    revisable = episode and episode.active and max(clock - WITHDRAWABLE, hours.start) <= episode.began <= clock
-    if episode and revisable:
-        first = min(first, episode.began)
-    seen = gather(threshold, standard, checked, forecasts, range(hours.row(first), len(hours)))
-    current = [evidence for evidence in seen if evidence.hour >= oldest_current]
+    oldest = hours.row(clock - LIFETIME) + 1
+    current = gather(threshold, standard, checked, forecasts, range(oldest, len(hours)))
+
+    def since(began: int) -> Iterator[Evidence]:
+        """Current hours first: they nearly always settle the matter."""
+        yield from (evidence for evidence in current if evidence.hour >= began)
+        yield from gather(threshold, standard, checked, None, range(hours.row(began), oldest))
 
     if episode and episode.active and stored.threshold:
+        revisable = max(clock - WITHDRAWABLE, hours.start) <= episode.began <= clock
         if stored.threshold != threshold:
             episode = _after_edit(episode, stored.threshold.pollutant == threshold.pollutant, current, clock)
             yield threshold if episode.active else stored.threshold, episode
-        elif revisable and withdrawn(episode, seen[hours.row(episode.began) - hours.row(first) :]):
+        elif revisable and withdrawn(episode, since(episode.began)):
             yield threshold, (episode := end(episode, "withdrawn", clock))
     for change in advance(f"{station} {rule.id}", episode, current, rule.probability, clock):
         yield threshold, change

@@ -48,9 +48,9 @@ class Rule(BaseModel):
     above: Amount | None = None
     grade: StrictInt | str | None = None  # this grade or a worse one
     clear_below: Amount | None = None
-    window: int = Field(1, ge=1, le=LONGEST_WINDOW)
-    stations: tuple[str, ...] | None = Field(None, min_length=1)
-    probability: float = Field(WATCH_PROBABILITY, gt=0, le=1)
+    window: int = Field(default=1, ge=1, le=LONGEST_WINDOW)
+    stations: tuple[str, ...] | None = Field(default=None, min_length=1)
+    probability: float = Field(default=WATCH_PROBABILITY, gt=0, le=1)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.air.hours import HOUR, WEEK_HOURS
-from hazecast.air.quantities import Bools, Floats
+from hazecast.air.quantities import Bools, Floats, Ints
 from hazecast.alerts.episodes import Episode, Evidence, advance
 from hazecast.forecast.distribution import LEADS
 from hazecast.messages.envelope import LIFETIME
@@ -68,7 +68,7 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
     above = np.array([bool(evidence.above) for evidence in seen])
     known = np.array([evidence.value is not None for evidence in seen])
     chances = np.array([evidence.threat.chance if evidence.threat else np.nan for evidence in seen])
-    comes, judged = _ahead(above).any(axis=1), _ahead(known).all(axis=1)
+    comes, judged = _count_ahead(above) > 0, _count_ahead(known) == LEADS
     quiet = sliding_window_view(np.pad(known & ~above, (QUIET_HOURS, 0)), QUIET_HOURS)[:-1].all(axis=1)
     before = np.flatnonzero(above & quiet) - 1
     forecast = judged & ~above & ~np.isnan(chances)
@@ -84,6 +84,6 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
     )
 
 
-def _ahead(flags: Bools) -> Bools:
-    """[hour, lead]; False past the end."""
-    return sliding_window_view(np.pad(flags, (0, LEADS)), LEADS)[1:]
+def _count_ahead(flags: Bools) -> Ints:
+    """How many of the six hours after each are flagged."""
+    return np.asarray(sliding_window_view(np.pad(flags, (0, LEADS)), LEADS)[1:].sum(axis=1))

@@ -93,7 +93,7 @@ def fan_chart(
     for origin, fan in fans.items():
         marks += _fan(plot, origin, hours.rows(hours.row(origin), hours.row(origin) + 1)[pollutant][0], fan)
     marks.append(plot.line(hours.times, observed))
-    for row in np.flatnonzero(suspect & ~np.isnan(observed)) if suspect is not None else ():
+    for row in np.flatnonzero(suspect & ~np.isnan(observed)).tolist() if suspect is not None else ():
         marks.append(plot.ring(hours.time(row), observed[row], "suspect value"))
     title = f"{DISPLAY_NAMES[pollutant]} in {UNITS[pollutant]}, observed" + " and forecast" * bool(fans)
     return plot.svg(title, marks, _clock_ticks(hours, end))
