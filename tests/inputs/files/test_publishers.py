@@ -272,3 +272,13 @@ def test_a_column_for_each_hour(read):
     hours = ",".join(f"{hour:02}" for hour in range(24))
     result = read(f"測站,日期,測項,{hours}\n中山,2024/01/05 00:00:00,PM2.5,{hours}\n", "Asia/Taipei")
     assert (result.times[0], result["pm25"]) == ("2024-01-05T00:00:00+08:00", list(range(24)))
+
+
+@pytest.mark.parametrize("case", [str, str.upper, str.lower])
+def test_headings_in_any_order_and_case(read, case):
+    header = case("datetimeLocal,value,location_name,unit,datetimeUtc,parameter,location_id\n")
+    rows = "2025-04-01T04:00+03:00,7,Port,ug/m3,2025-04-01T01:00Z,pm10,5\n"
+    rows += "2025-04-01T05:00+03:00,8,New Port,ug/m3,2025-04-01T02:00Z,pm10,5\n"
+    assert read(header + rows).lines[1:] == ["2025-04-01T03:00:00+03:00,7", "2025-04-01T04:00:00+03:00,8"]
+    header = case("Time (LST),Date (UTC),Date (LST),Time (UTC),NO2\n")
+    assert read(header + "21:00,8/14/2019,8/13/2019,2:00,3").times == ["2019-08-13T21:00:00-05:00"]

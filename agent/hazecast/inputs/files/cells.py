@@ -52,4 +52,6 @@ class Cells:
 
     def carried_down(self) -> "Cells":
         """Empty cells repeat the one above, as merged cells mean to."""
-        return self.take(np.maximum.accumulate(np.arange(len(self.codes)) * self.filled))
+        filled = self.filled
+        first = filled.argmax() if len(filled) else 0
+        return self.take(np.maximum.accumulate(np.where(filled, np.arange(len(filled)), first)))

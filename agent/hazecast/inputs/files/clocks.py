@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from hazecast.air.hours import DAY
 from hazecast.errors import InputError
 from hazecast.inputs.files.cells import Cells
 from hazecast.inputs.files.dates import is_clock, is_date
-from hazecast.inputs.files.headings import says
+from hazecast.inputs.files.headings import says, words
 from hazecast.inputs.files.table import Column, Table
 
-ENDS = "end|ending|ende|to|till|until|stop|bis|fin|fine|hasta|结束时间"
+ENDS = "(?:date|time|datetime)?(?:end|to)|end(?:date|time)|ending|ende|till|until|stop|bis|fin|fine|hasta|结束时间"
 _PAPERWORK = "last change|modified|result|published|exported|downloaded|inserted|uploaded|established"
 _COUNT = re.compile(r"(?:\d{5}|\d{8,19})(?:[.,]\d+)?")  # a spreadsheet's days, 20250301, or Unix time
 _MIDNIGHT = re.compile(r"[T ]0?0:00(?::00(?:\.0+)?)?$")
@@ -50,8 +51,9 @@ class Clock:
         times = _times_of_day(self.time[0].cells)
         for minutes in self.time[1:]:
             times = times.joined(":", _whole(minutes.cells).rewritten(lambda text: text and text.zfill(2)))
-        dates = dates.carried_down().rewritten(lambda text: _MIDNIGHT.sub("", text))
-        stamps = dates.joined(" ", times)
+        if dates.filled.sum() <= times.filled.sum() / 2:  # each date is written once
+            dates = dates.carried_down()
+        stamps = dates.rewritten(lambda text: _MIDNIGHT.sub("", text)).joined(" ", times)
         return stamps if times.filled.all() else stamps.rewritten(lambda text: "" if text[-1] in " :" else text)
 
 
@@ -69,7 +71,7 @@ def find_clocks(table: Table, named: str | None) -> list[Clock]:
         days = [[part[0] for part in parts]]
     clocks = [Clock([column], []) for column in dated if not _mostly(column, _names_a_day)]
     for time in (column for column in table.columns if days and _holds_times(column)):
-        date = min(days, key=lambda day: (day[0].position > time.position, abs(day[0].position - time.position)))
+        date = min(days, key=partial(_distance, time))
         minutes = [] if _mostly(time, is_clock) else table.with_role("minute")[:1]
         clocks.append(Clock(date, [time, *minutes]))
     clocks = clocks or [Clock(day, []) for day in days]
@@ -79,6 +81,12 @@ def find_clocks(table: Table, named: str | None) -> list[Clock]:
             "name it with --column time=NAME, or --column time=DATE+HOUR if there are two"
         )
     return clocks
+
+
+def _distance(time: Column, date: list[Column]) -> tuple[int, bool, int]:
+    """Time (UTC) goes with Date (UTC); failing that, with the nearest date on its left."""
+    common = set(words(time.name).split()) & set(words(date[0].name).split())
+    return -len(common), date[0].position > time.position, abs(date[0].position - time.position)
 
 
 def _mostly(column: Column, test: Callable[[str], object]) -> bool:

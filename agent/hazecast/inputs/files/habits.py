@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hazecast.inputs.files.headings import words
+from hazecast.inputs.files.headings import run_together
 from hazecast.inputs.files.options import DateOrder
 from hazecast.inputs.files.table import Table
 
 
 @dataclass(frozen=True)
 class Habits:
-    """`signs` is a pattern for the title and headings. Whatever a file does state overrules the rest."""
+    """Each word of `signs` is a pattern for some heading or cell of the title, with its words run together.
+
+    Whatever a file does state overrules its publisher's habits.
+    """
 
     publisher: str = ""
     signs: str = ""
@@ -22,18 +25,23 @@ class Habits:
 
 
 HABITS = (
-    Habits("OpenAQ", r"\|datetime utc\|datetime local\||\|sensors id\|location\|datetime\|", stamps="end"),
-    Habits("OpenAQ", r"\|country\|utc\|local\|parameter\|", stamps="end"),
-    Habits("Campbell Scientific", r"^\|toa5\|", stamps="end"),
-    Habits("GIOS", r"\|kod stacji\|", stamps="end"),
-    Habits("CPCB", r"central pollution control board", dates="day-first"),
-    Habits("UK-AIR", r"\buk air\b", dates="day-first"),
-    Habits("PurpleAir", r"\|(?:time stamp|utcdate time)\|.*pm2 5 (?:atm|cf 1|alt)", units={"temperature": "F"}),
-    Habits("Home Assistant", r"\|entity id\|state\|last changed\|", writes_changes_only=True),
+    Habits("OpenAQ", "locationid datetimeutc parameter", stamps="end"),
+    Habits("OpenAQ", "locationid sensorsid datetime parameter", stamps="end"),
+    Habits("OpenAQ", "country utc local parameter", stamps="end"),
+    Habits("Campbell Scientific", "toa5", stamps="end"),
+    Habits("GIOS", "kodstacji wska.nik", stamps="end"),
+    Habits("CPCB", "centralpollutioncontrolboard", dates="day-first"),
+    Habits("UK-AIR", ".*byukair.*", dates="day-first"),
+    Habits("PurpleAir", "timestamp|utcdatetime|createdat pm25(atm|cf1|alt).*", units={"temperature": "F"}),
+    Habits("Home Assistant", "entityid state lastchanged", writes_changes_only=True),
 )
 
 
 def habits_of(table: Table) -> Habits:
-    texts = [*(cell for row in table.title for cell in row), *(column.name for column in table.columns)]
-    signs = "|" + "|".join(words(text) for text in texts if text) + "|"
-    return next((habits for habits in HABITS if re.search(habits.signs, signs)), Habits())
+    texts = {*(cell for row in table.title for cell in row), *(column.name for column in table.columns)}
+    shown = {run_together(text) for text in texts}
+
+    def fits(habits: Habits) -> bool:
+        return all(any(re.fullmatch(sign, text) for text in shown) for sign in habits.signs.split())
+
+    return next(filter(fits, HABITS), Habits())

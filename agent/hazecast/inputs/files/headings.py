@@ -8,7 +8,7 @@ from hazecast.inputs.names import LONGEST_NAME, plain_name, quantity_named
 _SITE = r"site|station|location|city|estacion|estacao|stazione|stacj[ai]|messstelle|standort|ort|monitor"
 _LABEL = r"id|name|code|num|number|no|nr|aqs|aqsid|eo ?i ?code|kod|nazwa|nom|nombre|codigo|full|local"
 _TIME = (
-    r"date|time|datetime|timestamp|stamp|ts|dt|epoch|unix|utc|gmt|created at|last changed|last updated"
+    r"date|time|\w*datetime\w*|timestamp|stamp|ts|dt|epoch|unix|utc|gmt|created at|last changed|last updated"
     r"|datum|zeit\w*|uhrzeit|fecha|data|czas|tijd\w*|tid|horodatage|дата|время"
     r"|\w*(?:时间|時間|日期|日時|일시)\w*"
 )
@@ -40,13 +40,18 @@ ROLES = {
     r"|serial ?(?:no|number)?|mac(?: address)?",
     "time": rf"(?:.* )?(?:{_TIME})(?: .*)?|start|begin|end|from|to|von|bis",
 }
-_ROLES = {role: re.compile(pattern) for role, pattern in ROLES.items()}
+# In one letter case, AirPollutant is a single word. The words for times are too short to allow that.
+_ROLES = {role: re.compile(text if role == "time" else re.sub(r" (?!\?)", " ?", text)) for role, text in ROLES.items()}
 
 
 @lru_cache(maxsize=8192)
 def words(text: str) -> str:
     """Lower case, without accents or punctuation, with words apart by single spaces."""
     return plain_name(text[:LONGEST_NAME])
+
+
+def run_together(text: str) -> str:
+    return words(text).replace(" ", "")
 
 
 def says(text: str, pattern: str) -> bool:

@@ -1,6 +1,5 @@
-"""Stage 7: series of any order and spacing, as consecutive hours."""
+"""Stage 8: series of any order and spacing, as consecutive hours."""
 
-from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -10,42 +9,14 @@ from hazecast.air.means import hourly_means
 from hazecast.air.quality import faulty
 from hazecast.air.quantities import QUANTITIES, Bools, Floats, Ints
 from hazecast.errors import InputError
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR
+from hazecast.inputs.files.series import Series
 from hazecast.inputs.files.wording import counted, duration
-
-LONGEST_HOLD = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """Values in file order, each the mean of `periods` seconds from `starts`, or a sample if that is 0."""
-
-    quantity: str
-    starts: Floats
-    periods: Floats
-    values: Floats
-
-    @property
-    def hourly(self) -> Bools:
-        return self.periods >= NEARLY_AN_HOUR
-
-    def take(self, rows: Ints | Bools) -> "Series":
-        return replace(self, starts=self.starts[rows], periods=self.periods[rows], values=self.values[rows])
-
-
-def held(quantity: str, times: Floats, values: Floats) -> Series:
-    """A record of changes as minutes: each value lasts until the next, and the last for a minute."""
-    order = np.argsort(times, kind="stable")
-    first = np.ceil(times[order] / 60).astype(np.int64)
-    lengths = np.minimum(np.diff(first, append=first[-1] + 1), LONGEST_HOLD // 60)
-    minutes = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-    return Series(quantity, 60.0 * minutes, np.full(len(minutes), 60.0), np.repeat(values[order], lengths))
 
 
 def empty_hours(series: list[Series], zone: tzinfo, notes: list[str]) -> Hours:
     """The hours that the series span."""
-    first = min(float(_middles(each).min()) for each in series)
-    last = max(float(_middles(each).max()) for each in series)
+    first = min(float(each.middles.min()) for each in series)
+    last = max(float(each.middles.max()) for each in series)
     start = hour_start(first, zone)
     late = np.concatenate([(each.starts[each.hourly] - start) % HOUR for each in series])
     usual = float(np.median(np.minimum(late, HOUR - late))) if len(late) else 0
@@ -57,11 +28,6 @@ def empty_hours(series: list[Series], zone: tzinfo, notes: list[str]) -> Hours:
     return Hours(start, np.full((int(last - start) // HOUR + 1, len(QUANTITIES)), np.nan), zone)
 
 
-def _middles(series: Series) -> Floats:
-    # Just short of the middle, so that an hour from 10:30 counts as that of 10:00.
-    return series.starts + series.periods / 2 - series.hourly
-
-
 def fill(hours: Hours, series: Series, notes: list[str]) -> None:
     """Rows that are whole hours go in as they are, and shorter ones are averaged."""
     quantity, column = series.quantity, hours[series.quantity]
@@ -70,13 +36,13 @@ def fill(hours: Hours, series: Series, notes: list[str]) -> None:
     if len(short.values):
         kept = short.take(_latest(short.starts, short, notes))
         column[:] = hourly_means(quantity, kept.starts - hours.start, kept.periods, kept.values, len(hours))
-        touched = np.unique((_middles(kept) - hours.start) // HOUR)
-        if thin := len(touched) - np.isfinite(column).sum():
+        touched = np.bincount(((kept.middles - hours.start) // HOUR).astype(np.int64))
+        if thin := np.count_nonzero(touched) - np.isfinite(column).sum():
             notes.append(f"{quantity}: dropped {counted(thin, 'hour')} with under 45 minutes of values")
     whole = series.take(series.hourly)
     off_the_hour = np.abs((whole.starts - hours.start + HOUR / 2) % HOUR - HOUR / 2)
     whole = whole.take(np.argsort(-(off_the_hour // 60), kind="stable"))
-    rows = ((_middles(whole) - hours.start) // HOUR).astype(np.int64)
+    rows = ((whole.middles - hours.start) // HOUR).astype(np.int64)
     latest = _latest(rows, whole, notes)
     column[rows[latest]] = whole.values[latest]
 
@@ -91,6 +57,8 @@ def _sound(series: Series, notes: list[str]) -> Series:
 
 def _latest(keys: Floats | Ints, series: Series, notes: list[str]) -> Bools:
     """Of rows with the same time, the last one corrects the others."""
+    if (np.diff(keys) > 0).all():
+        return np.ones(len(keys), bool)
     _, from_end, which = np.unique(keys[::-1], return_index=True, return_inverse=True)
     winner = (len(keys) - 1 - from_end)[which][::-1]
     latest = winner == np.arange(len(keys))

@@ -5,19 +5,20 @@ from collections.abc import Callable
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, rfc3339
-from hazecast.air.quantities import Bools, Floats, Ints
+from hazecast.air.quantities import Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.channels import Channel, find_channels, nothing_found
 from hazecast.inputs.files.clocks import find_clocks
-from hazecast.inputs.files.habits import Habits, habits_of
-from hazecast.inputs.files.headings import words
-from hazecast.inputs.files.hourly import Series, empty_hours, fill, held
+from hazecast.inputs.files.habits import habits_of
+from hazecast.inputs.files.headings import run_together, words
+from hazecast.inputs.files.hourly import empty_hours, fill
 from hazecast.inputs.files.matrix import by_hour
 from hazecast.inputs.files.numbers import decimal_marks
 from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.series import Series, in_time
 from hazecast.inputs.files.sheets import Sheet, open_sheets
 from hazecast.inputs.files.sites import by_instrument, choose, site_rows
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, YEAR, periods_of, strays, usual_step
+from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, YEAR, strays
 from hazecast.inputs.files.table import Table, find_table
 from hazecast.inputs.files.times import HOURS_ONLY, Times, read_times
 from hazecast.inputs.files.values import ValueReader
@@ -42,7 +43,8 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
     read = {channel: result for channel in channels if (result := reader.read(channel))}
     if not read:
         raise InputError("; ".join(note for note in notes if note.startswith("left out")))
-    series = [_series(channel, values, times, habits, options) for channel, (values, _) in read.items()]
+    values = {channel: numbers for channel, (numbers, _) in read.items()}
+    series = in_time(values, times, habits.writes_changes_only and not options.period)
     hours = empty_hours(series, times.station_zone(channels[0].rows, options), notes)
     for each in series:
         fill(hours, each, notes)
@@ -106,11 +108,7 @@ def _usable_rows(table: Table, times: Times, notes: list[str]) -> Ints:
 
 def _is_station_file(times: Times, channels: list[Channel]) -> bool:
     """Whether it has our own headings, and so our own units."""
-
-    def key(name: str) -> str:
-        return words(name).replace(" ", "")
-
-    named = all(key(channel.column.name) == key(channel.quantity) for channel in channels)
+    named = all(run_together(channel.column.name) == run_together(channel.quantity) for channel in channels)
     return named and [words(column.name) for column in times.columns] == ["time"]
 
 
@@ -119,33 +117,6 @@ def _decimal_marks(table: Table, channels: list[Channel], options: FileOptions) 
         return {"point": ".", "comma": "," if table.separator else ",."}[options.decimal]
     columns = dict.fromkeys(channel.column for channel in channels)
     return decimal_marks((column.cells.texts for column in columns), table.separator)
-
-
-def _series(channel: Channel, values: Floats, times: Times, habits: Habits, options: FileOptions) -> Series:
-    present = ~np.isnan(values)
-    stamps = times.instants(channel.rows, present)
-    if habits.writes_changes_only and not options.period:
-        return held(channel.quantity, stamps, values)
-    periods = times.period[channel.rows]
-    if np.isnan(periods).any():
-        if (step := usual_step(stamps)) >= DAY - HOUR and np.ptp(np.sort(times.wall[channel.rows] % DAY)) <= HOUR:
-            raise InputError(f"its rows are daily or rarer: {duration(step)} apart. {HOURS_ONLY}")
-        periods = np.where(np.isnan(periods), _spaced(stamps, present), periods)
-    if channel.quantity == "rain":  # an amount, so even a loose sample stands for the time since the last
-        periods = np.where(periods > 0, periods, usual_step(stamps))
-    # A loose sample stamped at an end, on the hour, belongs to the hour before.
-    starts = stamps - np.maximum(periods, 1) if times.at_end else stamps
-    return Series(channel.quantity, starts, periods, values)
-
-
-def _spaced(stamps: Floats, present: Bools) -> Floats:
-    """Each row's period by the table's spacing, unless its column is filled in at a slower, steady pace."""
-    periods = periods_of(stamps)
-    if 3 < present.sum() <= 0.5 * len(stamps):
-        gaps = np.diff(np.unique(stamps[present]))
-        if usual_step(stamps[present]) == np.median(gaps) <= HOUR:
-            periods[present] = periods_of(stamps[present])
-    return periods
 
 
 def _trimmed(hours: Hours, notes: list[str]) -> Hours:
@@ -157,7 +128,7 @@ def _trimmed(hours: Hours, notes: list[str]) -> Hours:
 
 
 def _account(channel: Channel, unit: str, series: Series, hours: Hours) -> str:
-    step = usual_step(series.starts)
+    step = series.step
     spacing = "" if NEARLY_AN_HOUR <= step <= LONGEST_PERIOD else f", from rows {duration(step)} apart"
     kept = counted(np.isfinite(hours[channel.quantity]).sum(), "hour")
     return f"{channel.quantity}: {quoted(channel.name)} in {unit}; {kept}{spacing}"

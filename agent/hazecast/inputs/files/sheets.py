@@ -136,10 +136,9 @@ def _split(data: bytes) -> Sheet:
     check_shape(len(widths), max(widths))
     try:
         frame = pd.read_csv(
-            io.BytesIO(text.encode(errors="replace")),
+            io.BytesIO(b"\n" + text.encode(errors="replace")),  # or a long first row would become an index
             sep=r"\s+" if separator == " " else separator,
             names=range(max(widths)),
-            index_col=False,
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
@@ -147,7 +146,7 @@ def _split(data: bytes) -> Sheet:
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise InputError(f"its quotation marks do not pair up ({str(error).strip()}); mend that row") from None
-    return Sheet(frame.to_numpy(), separator, widths if len(widths) == len(frame) else None)
+    return Sheet(frame.to_numpy()[1:], separator, widths if len(widths) + 1 == len(frame) else None)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from hazecast.inputs.names import name_rank
 
 MOST_INSTRUMENTS = 1000
 _GLUE = " / "
+_CODE = "id|code|num|number|no|nr|aqs|kod|codigo"
 # Words that tell apart the outputs of one instrument, rather than two places.
 _VARIANT = re.compile(
     r"\b(?:raw|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b| [ab]$"
@@ -30,15 +31,14 @@ def site_rows(table: Table, rows: Ints, options: FileOptions, notes: list[str]) 
     name = options.columns.get("site")
     columns = [table.column(name)] if name else table.with_role("site")
     labels = _labels(columns, rows)
-    sites = [site for site in labels.texts if site]
-    if not sites:
+    if labels.texts == [""]:
         return rows, ""
-    distinct = {words(site): site for site in sites}
-    if len(distinct) > 1:
-        site = _pick(list(distinct.values()), options.site)
-        rows = rows[labels.each(lambda label: words(label) == words(site), bool)]
-    else:
-        site = sites[0]
+    # A station that is renamed keeps its code.
+    codes = _labels([column for column in columns if says(column.name, _CODE)], rows)
+    identities = (labels if codes.texts == [""] else codes).rewritten(words)
+    sites = [labels[row] for row in np.unique(identities.codes, return_index=True)[1].tolist()]
+    site = _pick(sites, options.site) if len(sites) > 1 else sites[0]
+    rows = rows[identities.codes == sites.index(site)]
     notes.append(f"station: {quoted(site)}")
     return rows, site
 
@@ -75,17 +75,19 @@ def _pick(sites: list[str], wanted: str | None) -> str:
 
 def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site: bool) -> list[Channel]:
     """Splits series from several instruments, unless one replaced another at the same site."""
-    columns = table.with_role("instrument")
+    columns = [column for column in table.with_role("instrument") if column.cells.filled.any()]
+    if not columns:
+        return channels
     split = []
     for channel in channels:
         rows = channel.rows[channel.column.cells.filled[channel.rows]]
-        labels = _labels([column for column in columns if column.cells.filled.any()], rows)
+        labels = _labels(columns, rows)
         if len(labels.texts) > MOST_INSTRUMENTS:
             raise InputError(f"it holds over {MOST_INSTRUMENTS:,} instruments; export fewer")
         parts = {label: rows[labels.codes == code] for code, label in enumerate(labels.texts)}
         spans = sorted((wall[part].min(), wall[part].max()) for part in parts.values() if len(part))
         in_turn = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
-        if not columns or not spans or (one_site and in_turn):
+        if not spans or (one_site and in_turn):
             split.append(channel)
         else:
             split += [
@@ -103,7 +105,8 @@ def choose(table: Table, channels: list[Channel], site: str, options: FileOption
         rivals = [channel for channel in channels if channel.quantity == quantity]
         if name := options.columns.get(quantity):
             rivals = _named(rivals, name, [*(c.label for c in table.columns), *(c.name for c in channels)])
-        rivals = [channel for channel in rivals if _size(channel)] or rivals[:1]
+        if len(rivals) > 1:
+            rivals = [channel for channel in rivals if _size(channel)] or rivals[:1]
         if rivals and (best := _best(rivals, bool(site), notes)):
             chosen.append(best)
     return chosen

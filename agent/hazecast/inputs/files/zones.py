@@ -76,7 +76,9 @@ def zone_stated(text: str) -> tzinfo | None:
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).upper()
     if offset := re.search(rf"(?:(?:UTC|GMT) ?|\((?=[+-]\d\d:)){_OFFSET}", text):
         return _from_offset(offset)
-    hours = {ABBREVIATIONS[word] for word in re.findall(r"[A-Z]{3,}", text) if word in ABBREVIATIONS}
+    hours = {
+        ABBREVIATIONS[word] for word in re.findall(r"[A-Z]{3,}", text.replace("UTC", " UTC ")) if word in ABBREVIATIONS
+    }
     hours |= {east for name, east in SPELLED_OUT.items() if name.upper() in text}
     return fixed(hours.pop() * HOUR) if len(hours) == 1 else None
 
