@@ -155,9 +155,7 @@ class Listener(Running):
 
     def expect(self, topic, condition=lambda message: True, timeout=30):
         """The newest message on hazecast/`topic` that meets the condition."""
-        found = wait_for(
-            lambda: [m for m in self.messages(topic) if condition(m)], f"a message on {topic}", timeout
-        )
+        found = wait_for(lambda: [m for m in self.messages(topic) if condition(m)], f"a message on {topic}", timeout)
         return found[-1]
 
     def _hear(self, message):
@@ -213,9 +211,7 @@ class Agent(Running):
     def settle(self):
         """Waits until every hour is closed and every message is with the broker."""
         with self.store() as store:
-            wait_for(
-                lambda: store.inbox.next_due() is None and len(store.outbox) == 0, "the agent to settle", 120
-            )
+            wait_for(lambda: store.inbox.next_due() is None and len(store.outbox) == 0, "the agent to settle", 120)
 
     def memory(self):
         """Resident megabytes."""
@@ -232,9 +228,7 @@ class Agent(Running):
 def shipped_settings():
     """The queue settings of deploy/mosquitto, with no logins and no saving to disk."""
     lines = (DEPLOY / "mosquitto/hazecast.conf").read_text().splitlines()
-    return "\n".join(
-        ["allow_anonymous true", *(line for line in lines if line.startswith(("max_", "queue_", "set_")))]
-    )
+    return "\n".join(["allow_anonymous true", *(line for line in lines if line.startswith(("max_", "queue_", "set_")))])
 
 
 def stations(count):

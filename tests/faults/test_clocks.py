@@ -21,34 +21,27 @@ def forecast_from(listener, hour, zone=UTC):
     return listener.expect("yard/forecast", lambda message: message["origin"] == rfc3339(hour, zone))
 
 
-def test_wrong_clocks_hang_nothing_double_no_hour_and_purge_no_history(
-    tmp_path, start_agent, listener, hazecast
-):
+def test_wrong_clocks_hang_nothing_double_no_hour_and_purge_no_history(tmp_path, start_agent, listener, hazecast):
     agent = start_agent(top="keep_days = 60", clock=100)
     history = simulate(59 * 24, until=NOON)
     (tmp_path / "simulated.csv").write_text(station_csv(history))
-    assert (
-        hazecast(
-            "import", tmp_path / "simulated.csv", "--config", agent.config, "--station", "yard"
-        ).returncode
-        == 0
-    )
+    assert hazecast("import", tmp_path / "simulated.csv", "--config", agent.config, "--station", "yard").returncode == 0
 
     listener.send(hourly(NOON, pm25=11))
     wait_for(lambda: "held back" in agent.log)
-    step(agent, NOON + HOUR + 600)  # from 1970 to the present
+    step(agent, NOON + HOUR + 1600)  # from 1970 to the present
     forecast_from(listener, NOON)
 
-    step(agent, NOON + 600)  # back an hour
+    step(agent, NOON + 1600)  # back an hour
     listener.send(hourly(NOON, pm25=11))
-    step(agent, NOON + 2 * HOUR + 600)
+    step(agent, NOON + 2 * HOUR + 1600)
     listener.send(hourly(NOON + HOUR, pm25=12))
     forecast_from(listener, NOON + HOUR)
 
     step(agent, NOON + 30 * DAY)  # ahead a month, and back
     listener.send(hourly(NOON + 2 * HOUR, pm25=13))
     listener.expect("yard/health", lambda message: message["status"] == "stale")
-    step(agent, NOON + 4 * HOUR + 600)
+    step(agent, NOON + 4 * HOUR + 1600)
     listener.send(hourly(NOON + 3 * HOUR, pm25=14))
     forecast_from(listener, NOON + 3 * HOUR)
 
@@ -68,9 +61,7 @@ def test_a_device_on_local_time_gets_through_a_change_of_summer_time(start_agent
         hour = moment - moment % HOUR
         agent.set_clock(moment)
         stamp = f"{datetime.fromtimestamp(moment, zone):%Y-%m-%dT%H:%M:%S}"
-        listener.publish(
-            "tele/yard/SENSOR", {"Time": stamp, "PMS5003": {"PM2.5": 10 + (hour - start) // HOUR}}
-        )
+        listener.publish("tele/yard/SENSOR", {"Time": stamp, "PMS5003": {"PM2.5": 10 + (hour - start) // HOUR}})
         with agent.store() as store:
             wait_for(lambda: store.inbox.last_time("yard", moment + 1) == moment)  # noqa: B023
     agent.set_clock(start + 5 * HOUR + 90)

@@ -53,11 +53,13 @@ def test_rubbish_among_good_readings_changes_nothing(start_agent, listener, long
 
 def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener, long):
     """Two hours arrive at each step of the clock, and both are current, so each one is forecast."""
-    days, kept = (5 * 365, 365) if long else (75, 60)
+    days, kept, first = (5 * 365, 365, 0) if long else (76, 60, 62)
     hours = simulate(24 * days, until=NOON + 24 * days * HOUR)
-    agent = start_agent(top=f"keep_days = {kept}", clock=NOON)
+    agent = start_agent(top=f"keep_days = {kept}", clock=NOON + 24 * first * HOUR)
+    for row in range(24 * first):  # the short run starts from a full store
+        listener.send(hourly(hours.time(row), **hours.at(row)))
     memory, size = {}, {}
-    for row in range(0, len(hours), 2):
+    for row in range(24 * first, len(hours), 2):
         listener.heard.clear()
         agent.set_clock(hours.time(row + 2) + 60)
         for each in (row, row + 1):
@@ -69,9 +71,10 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
                 agent.memory(),
                 (agent.state_dir / "hazecast.db").stat().st_size / 1e6,
             )
-    assert memory[days - 1] < 1.05 * memory[30]
+    early = max(30, first + 2)
+    assert memory[days - 1] < 1.05 * memory[early]
     assert size[days - 1] < 1.1 * size[kept + 5]
     with agent.store() as store:
         assert len(store.archive.everything("yard", hours.zone)) <= 24 * kept + 8
-    print(f"\n{days} days: {memory[30]:.1f} MB resident after 30, {memory[days - 1]:.1f} at the end;")
+    print(f"\n{days} days: {memory[early]:.1f} MB resident after {early}, {memory[days - 1]:.1f} at the end;")
     print(f"database {size[kept + 5]:.2f} MB after {kept + 5} days, {size[days - 1]:.2f} at the end")

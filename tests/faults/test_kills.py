@@ -62,9 +62,7 @@ def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
         assert [copies[0]["state"] for copies in by_id.values() if copies[0]["notify"]] == ["warning"]
         assert all(copy == copies[0] for copies in by_id.values() for copy in copies)
         repeats += sum(len(copies) - 1 for copies in by_id.values())
-    print(
-        f"\n{kills} kills: {len(sent)} readings stored once each, {kills} alerts delivered, {repeats} repeats"
-    )
+    print(f"\n{kills} kills: {len(sent)} readings stored once each, {kills} alerts delivered, {repeats} repeats")
 
 
 # Ends the process without any clean-up just before its Nth operation on the state folder.
@@ -91,15 +89,11 @@ def test_a_killed_install_leaves_the_old_model_or_the_new(tmp_path, long):
     for step in itertools.count(0, 1 if long else 5):
         shutil.rmtree(config.state_dir)
         shutil.copytree(tmp_path / "before", config.state_dir)
-        code = subprocess.run(
-            [sys.executable, "-c", DYING_INSTALL, config.state_dir, new, str(step)], check=False
-        )
+        code = subprocess.run([sys.executable, "-c", DYING_INSTALL, config.state_dir, new, str(step)], check=False)
         names.append(load_bundle(candidates(config, shelf.active(), "yard")[0]).name)
         if code.returncode != 9:
             break
     assert code.returncode == 0
     assert names == sorted(names, reverse=True)
     assert set(names) == {"old", "new"}
-    print(
-        f"\n{len(names) - 1} killed installs: {names.count('old')} left the old model, the rest the new one"
-    )
+    print(f"\n{len(names) - 1} killed installs: {names.count('old')} left the old model, the rest the new one")

@@ -51,9 +51,7 @@ def test_three_days_without_the_broker_are_caught_up(tmp_path, broker, listener)
         assert listener.expect("yard/health", lambda m: m["rejected"])["rejected"] == {"backlog": 72}
         agent.settle()
         with agent.store() as store:
-            assert store.archive.everything("yard", UTC)["pm25"].tolist() == [
-                10 + age % 5 for age in range(73)
-            ]
+            assert store.archive.everything("yard", UTC)["pm25"].tolist() == [10 + age % 5 for age in range(73)]
         assert listener.messages("yard/alert/sensor") == []
 
 
@@ -64,9 +62,7 @@ def shipped_gateway(tmp_path):
     (tmp_path / "passwd").write_text("".join(f"{user}:CHANGE-ME\n" for user in users))
     subprocess.run(["mosquitto_passwd", "-U", tmp_path / "passwd"], check=True)
     with rig.Broker(tmp_path / "central", rig.shipped_settings()) as central, rig.Line(central.port) as line:
-        settings = "".join(
-            (rig.DEPLOY / "mosquitto" / name).read_text() for name in ("hazecast.conf", "bridge.conf")
-        )
+        settings = "".join((rig.DEPLOY / "mosquitto" / name).read_text() for name in ("hazecast.conf", "bridge.conf"))
         for shipped, here in {
             "listener 1883": f"persistence_location {tmp_path}/",
             "/etc/mosquitto/passwd": tmp_path / "passwd",

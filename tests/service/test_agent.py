@@ -8,6 +8,7 @@ import time
 from contextlib import closing
 from datetime import UTC
 
+import jsonschema
 import psutil
 import pytest
 
@@ -16,6 +17,7 @@ from hazecast.air.hours import load_zone, rfc3339
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
+from hazecast.messages.schemas import json_schema
 from rig import ONE_STATION, hourly, last_full_hour, wait_for
 
 
@@ -27,9 +29,7 @@ def replay_and_compare(file, zone, tmp_path, start_agent, listener, hazecast):
     listener.expect("yard/forecast", lambda message: message["origin"] >= began)
     agent.settle()
     (tmp_path / "export.csv").write_text(hazecast("export", *station).stdout)
-    offline = json.loads(
-        hazecast("forecast", tmp_path / "export.csv", "--json", "--standard", "cn-2026").stdout
-    )
+    offline = json.loads(hazecast("forecast", tmp_path / "export.csv", "--json", "--standard", "cn-2026").stdout)
     published = listener.messages("yard/forecast")[-1]
     assert published["pollutants"] == offline["pollutants"]
     assert {p: (e["method"], len(e["hours"])) for p, e in published["pollutants"].items()} == dict.fromkeys(
@@ -104,9 +104,7 @@ def test_the_embedded_broker_serves_a_trial(tmp_path):
         wait_for(lambda: "connected to" in agent.log)
         with pytest.raises(Exception, match=r"refused the login|did not accept"):
             rig.Listener(broker.config).start()
-        with rig.Listener(
-            rig.BrokerConfig(port=broker.port, username="trial", password="made-up")
-        ) as listener:
+        with rig.Listener(rig.BrokerConfig(port=broker.port, username="trial", password="made-up")) as listener:
             listener.expect("yard/health")
             listener.send(hourly(last_full_hour(), pm25=9))
             assert listener.expect("yard/forecast")["origin"] == rfc3339(last_full_hour(), UTC)
@@ -115,9 +113,7 @@ def test_the_embedded_broker_serves_a_trial(tmp_path):
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_a_stopped_agent_is_offline_for_good(start_agent, listener, end):
     getattr(start_agent(), end)()
-    assert (
-        listener.expect("_agent/gateway", lambda message: message["status"] == "offline")["expires"] is None
-    )
+    assert listener.expect("_agent/gateway", lambda message: message["status"] == "offline")["expires"] is None
 
 
 @pytest.mark.skipif(not rig.MOSQUITTO, reason="needs Mosquitto")
@@ -187,3 +183,18 @@ def test_systemd_hears_ready_alive_and_stopping(tmp_path_factory):
         finally:
             agent.stop()
         wait_for(lambda: systemd.recv(99) == b"STOPPING=1")
+
+
+def test_all_that_is_published_fits_its_schema(tmp_path, broker, start_agent, listener, hazecast):
+    with rig.Listener(broker.config, ["homeassistant/#"]) as home:
+        agent = start_agent(top='standard = "us-epa"\nhome_assistant = true')
+        (tmp_path / "simulated.csv").write_text(station_csv(simulate(300, until=last_full_hour())))
+        hazecast("import", tmp_path / "simulated.csv", "--config", agent.config, "--station", "yard")
+        listener.send(hourly(last_full_hour(), **dict.fromkeys(POLLUTANTS, 300) | {"co": 4}))
+        for topic in ("now", "forecast", "outlook", "alert/index", "health"):
+            listener.expect(f"yard/{topic}")
+        wait_for(lambda: {topic.split("/")[-1] for topic, _, _ in home.heard} == {"config", "state"})
+        agent.stop()
+    listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
+    for topic, message, _ in listener.heard:
+        jsonschema.validate(message, json_schema("agent" if "/_agent/" in topic else topic.split("/")[2]))

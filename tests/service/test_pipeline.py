@@ -123,9 +123,7 @@ def test_order_duplicates_and_restarts_do_not_change_the_result(tmp_path):
                     agent.send(payload, ONE + 60, review=False)
         with OfflineAgent(folder) as agent:
             agent.run_at(ONE + 1600)
-            return [
-                agent.last(kind) | {"issued": None, "id": None} for kind in ("now", "forecast", "outlook")
-            ]
+            return [agent.last(kind) | {"issued": None, "id": None} for kind in ("now", "forecast", "outlook")]
 
     shuffled = random.Random(0).sample(readings + readings[-30:], len(readings) + 30)
     assert outcome(tmp_path / "shuffled", shuffled) == outcome(tmp_path / "tidy", readings)
@@ -183,9 +181,7 @@ def test_a_wildcard_source_makes_a_station_for_each_device_up_to_its_limit(tmp_p
 
 def test_maintenance_reaches_back_and_ends_by_itself(agent):
     agent.send(hourly(NOON, no2=400, pm25=9), ONE)
-    begin_maintenance(
-        agent.store, agent.roster.station("yard"), Maintenance(NOON + 600, ONE + 900, ("no2",)), ONE + 60
-    )
+    begin_maintenance(agent.store, agent.roster.station("yard"), Maintenance(NOON + 600, ONE + 900, ("no2",)), ONE + 60)
     agent.run_at(ONE + 61)
     assert stored(agent, NOON).rejected == {"no2": (400, "maintenance")}
     assert agent.last("health")["status"] == "maintenance"

@@ -35,9 +35,7 @@ def test_a_running_agent_follows_an_install_and_a_rollback(tmp_path, start_agent
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
 def test_an_archive_of_a_bundles_folder_installs(tmp_path, kind):
-    archive = shutil.make_archive(
-        tmp_path / "model", kind, tmp_path, renamed_starter(tmp_path / "site", "site").name
-    )
+    archive = shutil.make_archive(tmp_path / "model", kind, tmp_path, renamed_starter(tmp_path / "site", "site").name)
     assert Shelf(tmp_path / "state").install(tmp_path / archive, EVERY_STATION).name == "site"
 
 
@@ -68,13 +66,9 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, name):
     assert list(tmp_path.rglob("*escaped")) == []
 
 
-def test_an_agent_whose_model_was_damaged_on_disk_says_so_and_uses_the_one_before(
-    tmp_path, start_agent, listener
-):
+def test_an_agent_whose_model_was_damaged_on_disk_says_so_and_uses_the_one_before(tmp_path, start_agent, listener):
     shelf = Shelf(tmp_path / "gateway/state")
-    (
-        shelf.install(renamed_starter(tmp_path / "site", "site"), EVERY_STATION).folder / "o3.tflite"
-    ).write_bytes(b"")
+    (shelf.install(renamed_starter(tmp_path / "site", "site"), EVERY_STATION).folder / "o3.tflite").write_bytes(b"")
     start_agent()
     listener.send(hourly(last_full_hour(), pm25=9))
     assert listener.expect("yard/forecast")["model"] == load_bundle().name

@@ -39,17 +39,13 @@ class Maintenance:
         return start < self.stop and (start + period > self.start or start == self.start)
 
 
-def close_hour(
-    hour: int, sources: Mapping[str, Sequence[Reading]], maintenance: Sequence[Maintenance]
-) -> ClosedHour:
+def close_hour(hour: int, sources: Mapping[str, Sequence[Reading]], maintenance: Sequence[Maintenance]) -> ClosedHour:
     """Averages each source on its own, then the sources that have a value, with equal weight."""
     verdicts: dict[str, list[float | Rejection]] = {}
     for name in sorted(sources):
         readings = sources[name]
         for quantity in {quantity for reading in readings for quantity in (*reading.values, *reading.status)}:
-            about = [
-                reading for reading in readings if quantity in reading.values or quantity in reading.status
-            ]
+            about = [reading for reading in readings if quantity in reading.values or quantity in reading.status]
             spans = [span for span in maintenance if quantity in span.quantities]
             verdicts.setdefault(quantity, []).append(_verdict(quantity, hour, about, spans))
 
@@ -77,9 +73,7 @@ def revise(sealed: ClosedHour, later: ClosedHour) -> ClosedHour:
     return ClosedHour(values, {q: rejection for q, rejection in rejected.items() if q not in values})
 
 
-def _verdict(
-    quantity: str, hour: int, readings: list[Reading], spans: list[Maintenance]
-) -> float | Rejection:
+def _verdict(quantity: str, hour: int, readings: list[Reading], spans: list[Maintenance]) -> float | Rejection:
     def objection(reading: Reading) -> str | None:
         serviced = any(span.touches(reading.time or hour, reading.period) for span in spans)
         return reading.status.get(quantity, "maintenance" if serviced else None)

@@ -73,9 +73,7 @@ class Hours:
             week = times[first : first + WEEK_HOURS].tolist()
             offset = utc_offset(week[0], self.zone)
             steady = offset == utc_offset(week[-1], self.zone)
-            offsets[first : first + WEEK_HOURS] = (
-                offset if steady else [utc_offset(t, self.zone) for t in week]
-            )
+            offsets[first : first + WEEK_HOURS] = offset if steady else [utc_offset(t, self.zone) for t in week]
         return times + offsets
 
     def time(self, row: int) -> int:

@@ -28,9 +28,7 @@ def demo(
     hours: Annotated[int | None, Option(min=1, metavar="N", help="Stop after this many hours.")] = None,
     pace: Annotated[
         float | None,
-        Option(
-            min=0, metavar="SECONDS", help="How long an hour takes: 2, or no time with --hours in a pipe."
-        ),
+        Option(min=0, metavar="SECONDS", help="How long an hour takes: 2, or no time with --hours in a pipe."),
     ] = None,
     standard: StandardOption = DEFAULT_STANDARD,
     model: ModelOption = None,
@@ -54,7 +52,7 @@ def demo(
     grading = load_standard(standard)
     if model:
         load_bundle(model)  # the agent would carry on with the starter, which is not what was asked for
-    history, coming = _split(load(file, file_options) if file else _simulated(file_options))
+    history, coming = _split(load(file, file_options, celsius=grading.celsius) if file else _simulated(file_options))
     name = f"Replay of {file.name}" if file else "Simulated station (made-up values)"
     start_logging(logging.ERROR)
     console = Console()

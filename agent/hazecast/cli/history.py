@@ -35,17 +35,13 @@ def import_history(
 
     settings = load_config(config)
     target = find_station(settings, station)
-    hours = load(file, file_options, target.zone)
+    hours = load(file, file_options, target.zone, celsius=settings.standard.celsius)
     if len(hours) > 24 * settings.keep_days:
-        raise InputError(
-            f"{file} spans {len(hours) // 24 + 1} days, more than is kept; raise keep_days in {config}"
-        )
+        raise InputError(f"{file} spans {len(hours) // 24 + 1} days, more than is kept; raise keep_days in {config}")
     with opened(settings) as store:
         result = import_hours(store, target, hours, time.time(), replace=replace)
     if not result.hours:
-        raise InputError(
-            f"every hour of {file} lies in the future; check its dates, and this machine's clock"
-        )
+        raise InputError(f"every hour of {file} lies in the future; check its dates, and this machine's clock")
     print(f"{station}: {result.hours} hours imported")
     if result.kept:
         print(f"{result.kept} stored values differ from the file's and were kept; --replace overwrites them")

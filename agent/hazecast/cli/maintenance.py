@@ -12,9 +12,7 @@ from hazecast.errors import InputError
 def maintenance(
     config: ConfigOption,
     station: StationOption,
-    minutes: Annotated[
-        int, Option(min=1, max=7 * 24 * 60, help="How long from now; it then ends by itself.")
-    ] = 60,
+    minutes: Annotated[int, Option(min=1, max=7 * 24 * 60, help="How long from now; it then ends by itself.")] = 60,
     since: Annotated[int, Option(min=0, max=24 * 60, help="It began this many minutes ago.")] = 0,
     only: Annotated[
         list[str] | None, Option(metavar="QUANTITY", help="Only this quantity, not all. Repeatable.")
@@ -49,6 +47,4 @@ def maintenance(
         span = Maintenance(now - 60 * since, now + 60 * minutes, quantities)
         begin_maintenance(store, target, span, now)
     what = ", ".join(quantities) if only else "all values"
-    print(
-        f"{station}: {what} kept out from {rfc3339(span.start, target.zone)} until {rfc3339(span.stop, target.zone)}"
-    )
+    print(f"{station}: {what} kept out from {rfc3339(span.start, target.zone)} until {rfc3339(span.stop, target.zone)}")

@@ -13,21 +13,15 @@ from hazecast.cli.options import ConfigOption, JsonOption
 if TYPE_CHECKING:
     from hazecast.service.config import Config
 
-model = Typer(
-    help="Show, install or roll back the agent's model.", no_args_is_help=True, rich_markup_mode=None
-)
+model = Typer(help="Show, install or roll back the agent's model.", no_args_is_help=True, rich_markup_mode=None)
 
 OneStation = Annotated[str | None, Option("--station", metavar="ID", help="This station alone, not all.")]
 
 
 @model.command()
 def info(
-    bundle: Annotated[
-        Path | None, Argument(metavar="[DIR]", help="A bundle; by default the one in use.")
-    ] = None,
-    config: Annotated[
-        Path | None, Option("--config", "-c", metavar="FILE", help="The agent's configuration.")
-    ] = None,
+    bundle: Annotated[Path | None, Argument(metavar="[DIR]", help="A bundle; by default the one in use.")] = None,
+    config: Annotated[Path | None, Option("--config", "-c", metavar="FILE", help="The agent's configuration.")] = None,
     station: OneStation = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -48,18 +42,12 @@ def info(
         print(json.dumps(loaded.manifest, indent=2))
         return
     print(f"{loaded.name} in {loaded.folder}: checksums and known output are right")
-    print(
-        "\n".join(
-            _lines({key: value for key, value in loaded.manifest.items() if key not in ("name", "checksums")})
-        )
-    )
+    print("\n".join(_lines({key: value for key, value in loaded.manifest.items() if key not in ("name", "checksums")})))
 
 
 @model.command()
 def install(
-    bundle: Annotated[
-        Path, Argument(metavar="BUNDLE", help="A bundle's folder, or a zip or tar archive of one.")
-    ],
+    bundle: Annotated[Path, Argument(metavar="BUNDLE", help="A bundle's folder, or a zip or tar archive of one.")],
     config: ConfigOption,
     station: OneStation = None,
 ) -> None:
@@ -76,9 +64,7 @@ def install(
     shelf = Shelf(settings.state_dir)
     installed = shelf.install(bundle, _scope(settings, station))
     print(f"{station or 'all stations'}: now on {installed.name}")
-    if station is None and (
-        own := [s for s, used in shelf.active().history.items() if used and s != EVERY_STATION]
-    ):
+    if station is None and (own := [s for s, used in shelf.active().history.items() if used and s != EVERY_STATION]):
         print(f"these keep a model of their own: {', '.join(own)}")
 
 

@@ -52,15 +52,13 @@ def replay(
             f"{station} holds live data or has a source of it, which a replay would mix with; "
             "add a [[station]] for the trial, or use `hazecast import` for real history"
         )
-    hours = load(file, file_options, target.zone)
+    hours = load(file, file_options, target.zone, celsius=settings.standard.celsius)
     check_grid(target, hours)
     if until_now:
         hours = replaying.until_now(hours, time.time())
     readings = [(hour, payload) for hour, payload in replaying.payloads(hours) if payload]
     if not readings:
-        raise InputError(
-            f"no hour of {file} is left once it is moved by whole days; give a day of data or more"
-        )
+        raise InputError(f"no hour of {file} is left once it is moved by whole days; give a day of data or more")
     _publish(settings, station, readings)
     print(f"{station}: {len(readings)} hours published")
 
@@ -70,9 +68,7 @@ def _publish(config: "Config", station: str, readings: list[tuple[int, bytes]]) 
     from hazecast.service.client import visit
 
     online = Event()
-    with visit(
-        config.broker, [agent_topic("+")], lambda m: b'"online"' in m.payload and online.set()
-    ) as client:
+    with visit(config.broker, [agent_topic("+")], lambda m: b'"online"' in m.payload and online.set()) as client:
         if not online.wait(WAIT_SECONDS / 2):
             print(
                 "no agent is online at the broker; only one that has connected before will get these",
@@ -82,15 +78,12 @@ def _publish(config: "Config", station: str, readings: list[tuple[int, bytes]]) 
             if first:
                 _let_agent_catch_up(config, station, readings[first - 1][0], online=online.is_set())
             sent = [
-                client.publish(station_topic(station, "reading"), p, qos=1)
-                for _, p in readings[first : first + BATCH]
+                client.publish(station_topic(station, "reading"), p, qos=1) for _, p in readings[first : first + BATCH]
             ]
             if sent[-1].rc == 0:
                 sent[-1].wait_for_publish(WAIT_SECONDS)
             if sent[-1].rc != 0 or not sent[-1].is_published():
-                raise HazecastError(
-                    f"the broker stopped taking readings after about {first}; run the replay again"
-                )
+                raise HazecastError(f"the broker stopped taking readings after about {first}; run the replay again")
 
 
 def _let_agent_catch_up(config: "Config", station: str, hour: int, *, online: bool) -> None:

@@ -39,7 +39,7 @@ class HealthBody(TypedDict):
 
 
 class HealthMessage(Envelope, HealthBody):
-    """`data_age` is in seconds at `issued`. `faults` are those of the last hour. `rejected` counts from the agent's start."""
+    """`data_age` is in seconds at `issued`; `faults` are the last hour's; `rejected` counts since the agent began."""
 
 
 class AgentMessage(TypedDict):

@@ -3,7 +3,8 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 
@@ -13,7 +14,7 @@ from hazecast.service.database import is_corruption, is_sound, set_aside
 from hazecast.service.intake import Intake
 from hazecast.service.link import Letter, Link
 from hazecast.service.models import Models
-from hazecast.service.presence import Presence, status, stored_agent_id
+from hazecast.service.presence import Presence, agent_id, status
 from hazecast.service.roster import Roster
 from hazecast.service.schedule import Schedule
 from hazecast.service.store import Store
@@ -43,7 +44,7 @@ class Agent:
     def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
         self.vitals = Vitals()
         self._config, self._clock = config, clock
-        name = config.agent_id or stored_agent_id(config.state_dir)
+        name = agent_id(config)
         self._link = Link(
             config.broker,
             f"hazecast-{name}",
@@ -69,9 +70,11 @@ class Agent:
             len(self._roster.stations),
             self._config.standard.name,
         )
-        self._models.refresh()
-        systemd.notify("READY=1")
         try:
+            self._models.refresh()
+            with self._surviving_storage():
+                self._open_desk()
+            systemd.notify("READY=1")
             wait = 0.0
             while not stop.is_set():
                 wait = self._turn(wait)
@@ -81,17 +84,16 @@ class Agent:
     def _turn(self, wait: float) -> float:
         """Returns how long the next turn may wait for messages."""
         letters = self._link.poll(wait)
-        self._keep_time()
+        self._notice_clock_step()
         if self._link.connection != self._greeted and self.vitals.connected:
             self._greeted, self._sent = self._link.connection, 0
             self._presence.greet(self._roster.topics, self._clock())
+        self._start_round_if_due()  # after the greeting: "online" must not be said before subscribing
         self._hear(letters)
         wait = POLL_SECONDS
         if time.monotonic() >= self._retry_at:
-            try:
+            with self._surviving_storage():
                 wait = self._use_store(self._desk or self._open_desk(), burst=len(letters) >= BURST)
-            except (sqlite3.Error, OSError) as error:
-                self._storage_failed(error)
         self._presence.report_changes(self._clock())
         self.vitals.turned = time.monotonic()
         if self.vitals.turned - self._fed_at >= WATCHDOG_SECONDS:
@@ -99,11 +101,13 @@ class Agent:
             systemd.notify("WATCHDOG=1")
         return wait
 
-    def _keep_time(self) -> None:
+    def _notice_clock_step(self) -> None:
         if step := self._schedule.step():
             log.warning("the clock was set %s by %.0f s", "forward" if step > 0 else "back", abs(step))
             self._step += step
             self._presence.shift(step)
+
+    def _start_round_if_due(self) -> None:
         if self._schedule.round_due():
             self._round_due = True
             self._presence.beat(self._clock())
@@ -135,11 +139,11 @@ class Agent:
         self._worked_at, now = time.monotonic(), self._clock()
         if self._models.refresh():
             desk.worker.review_all()
-        self.vitals.report("storage", None)
         if self._presence.catching_up:
             return POLL_SECONDS
         self._work(desk, now)
-        self._send(desk.store)
+        self.vitals.report("storage", None)
+        self._send(desk)
         return min(desk.worker.idle_for(now), POLL_SECONDS)
 
     def _work(self, desk: Desk, now: float) -> None:
@@ -152,9 +156,7 @@ class Agent:
             if self._step:
                 desk.intake.clock_stepped(self._step, now)
             if restore:
-                store.outbox.restore(
-                    self._roster.stations, self._presence.alerts_at_broker, self._link.sent_topics
-                )
+                store.outbox.restore(self._roster.stations, self._presence.alerts_at_broker, self._link.sent_topics)
             store.outbox.delivered(link.delivered)
             if self._round_due and now >= EARLIEST:
                 desk.worker.round(now)
@@ -167,10 +169,12 @@ class Agent:
         if restore:
             self._restored = link.connection
 
-    def _send(self, store: Store) -> None:
-        for number, topic, payload in store.outbox.waiting(self._sent, max(self._link.room, 0)):
+    def _send(self, desk: Desk) -> None:
+        for number, topic, payload in desk.store.outbox.waiting(self._sent, max(self._link.room, 0)):
             self._link.send(topic, payload, number)
             self._sent = number
+        while desk.worker.passing:
+            self._link.send_once(*desk.worker.passing.pop(0))
 
     def _open_desk(self) -> Desk:
         state_dir, now = self._config.state_dir, self._clock()
@@ -187,6 +191,8 @@ class Agent:
                 intake.clock_stepped(0, now)
                 self._presence.caught_up = self._presence.caught_up or store.fact("caught_up")
                 store.note("opened", now)
+                if not self._config.home_assistant:
+                    store.outbox.forget_foreign()
         except BaseException:
             store.close()
             raise
@@ -194,16 +200,18 @@ class Agent:
         self._desk = Desk(store, intake, Worker(self._config, store, self._roster, self._models, self.vitals))
         return self._desk
 
-    def _storage_failed(self, error: Exception) -> None:
-        self.vitals.report(
-            "storage",
-            f"cannot write in {self._config.state_dir} ({error}); readings wait, unacknowledged, until it works",
-        )
-        self._suspect_database |= is_corruption(error)
-        self._retry_at = time.monotonic() + RETRY_SECONDS
-        if self._desk:
-            self._desk.store.close()
-            self._desk = None
+    @contextmanager
+    def _surviving_storage(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            cause = f"cannot write in {self._config.state_dir} ({error})"
+            self.vitals.report("storage", f"{cause}; readings wait, unacknowledged, until it works")
+            self._suspect_database |= is_corruption(error)
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            if self._desk:
+                self._desk.store.close()
+                self._desk = None
 
     def _close(self) -> None:
         systemd.notify("STOPPING=1")
@@ -212,14 +220,12 @@ class Agent:
         while self.vitals.connected and not self._link.settled and time.monotonic() < give_up:
             self._hear(self._link.poll(0.05))
         if desk := self._desk:
-            try:
+            with self._surviving_storage():
                 desk.intake.take(self._unsaved)
                 self._link.acknowledge(self._unsaved)
                 with desk.store.transaction():
                     desk.store.outbox.delivered(self._link.delivered)
                     desk.store.note("caught_up", self._presence.caught_up)
-            except sqlite3.Error as error:
-                self._storage_failed(error)
             desk.store.close()
         self._link.close()
         self._schedule.close()

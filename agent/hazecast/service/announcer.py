@@ -15,13 +15,15 @@ from hazecast.alerts.rules import default_rules
 from hazecast.forecast.distribution import Forecasts
 from hazecast.forecast.forecaster import WINDOW
 from hazecast.forecast.outlook import OUTLOOK_WINDOW
-from hazecast.messages.envelope import station_topic
+from hazecast.messages.envelope import encode, station_topic
 from hazecast.messages.forecast import forecast_message
 from hazecast.messages.health import RecentSkill, health_message
+from hazecast.messages.home_assistant import home_assistant
 from hazecast.messages.now import now_message
 from hazecast.messages.outlook import outlook_message
 from hazecast.service.config import Config
 from hazecast.service.models import Models
+from hazecast.service.presence import agent_id
 from hazecast.service.roster import Station
 from hazecast.service.store import Store
 from hazecast.service.timing import is_current
@@ -36,6 +38,7 @@ class Announcer:
 
     def __init__(self, config: Config, store: Store, models: Models, vitals: Vitals) -> None:
         self._config, self._store, self._models, self._vitals = config, store, models, vitals
+        self._agent = agent_id(config)
         self._standard, self._rules = config.standard, config.alerts or default_rules(config.standard)
 
     def announce(self, station: Station, now: float, *, outlook: bool) -> None:
@@ -60,6 +63,15 @@ class Announcer:
             self._outlook(station, checked.hours, expected, now)
         self._health(station, checked, closed, now)
 
+    def show_home_assistant(self, station: Station, now: float) -> tuple[str, bytes]:
+        """Posts the station's discovery, and returns its state. That is never queued: late, it would look fresh."""
+        latest = self._store.outbox.latest(station.id)
+        discovery, (topic, state) = home_assistant(
+            station.id, station.name, self._agent, self._standard, self._rules, latest, now
+        )
+        self._store.outbox.post(station.id, *discovery)
+        return topic, encode(state)
+
     def _forecast(self, station: Station, checked: Checked, now: float) -> Forecasts | None:
         observed = checked.hours.until_last_pollutant()
         fresh = len(observed) > 0 and is_current(observed.last, now)
@@ -71,9 +83,7 @@ class Announcer:
         if not fresh:  # the data behind the retained forecast was withdrawn, so an empty one takes its place
             forecasts = replace(forecasts, quantiles=np.full_like(forecasts.quantiles, np.nan))
         expected = _expected(station, checked.raw.rows(0, len(hours)))
-        self._post(
-            station, "forecast", forecast_message(station.id, hours, forecasts, self._standard, expected, now)
-        )
+        self._post(station, "forecast", forecast_message(station.id, hours, forecasts, self._standard, expected, now))
         return forecasts if fresh else None
 
     def _alerts(
@@ -92,9 +102,7 @@ class Announcer:
 
     def _outlook(self, station: Station, hours: Hours, expected: tuple[str, ...], now: float) -> None:
         bundle = self._models.bundle(station.id)
-        message = outlook_message(
-            station.id, hours, bundle.outlook if bundle else None, self._standard, expected, now
-        )
+        message = outlook_message(station.id, hours, bundle.outlook if bundle else None, self._standard, expected, now)
         if _holds(message, now):
             self._post(station, "outlook", message)
 
@@ -107,12 +115,8 @@ class Announcer:
             faults = {p: ["missing"] for p in _expected(station, checked.raw) if p not in closed.values}
             faults |= {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
             faults |= checked.reasons(len(checked.raw) - 1)
-            scores = self._models.forecaster(station.id).recent_skill(
-                checked.hours, self._store.cache(station.id)
-            )
-            skill = {
-                p: {"skill": s.skill, "coverage": s.coverage, "cases": s.cases} for p, s in scores.items()
-            }
+            scores = self._models.forecaster(station.id).recent_skill(checked.hours, self._store.cache(station.id))
+            skill = {p: {"skill": s.skill, "coverage": s.coverage, "cases": s.cases} for p, s in scores.items()}
         bundle = self._models.bundle(station.id)
         message = health_message(
             station.id,

@@ -22,9 +22,7 @@ class Archive:
     def put(self, station: str, hour: int, closed: ClosedHour, *, sealed: bool) -> None:
         means = _MEANS.pack(hour, *(closed.values.get(quantity, nan) for quantity in QUANTITIES))
         rejected = to_json(closed.rejected).decode() if closed.rejected else None
-        self._db.execute(
-            "REPLACE INTO hours VALUES (?, ?, ?, ?, ?)", (station, hour, means, rejected, sealed)
-        )
+        self._db.execute("REPLACE INTO hours VALUES (?, ?, ?, ?, ?)", (station, hour, means, rejected, sealed))
 
     def get(self, station: str, hour: int) -> tuple[ClosedHour | None, bool]:
         """The hour, if it is closed, and whether it is sealed."""
@@ -33,9 +31,7 @@ class Archive:
         if row is None:
             return None, False
         means = zip(QUANTITIES, _MEANS.unpack(row[0])[1:], strict=True)
-        rejected = {
-            quantity: (value, reason) for quantity, (value, reason) in from_json(row[1] or "{}").items()
-        }
+        rejected = {quantity: (value, reason) for quantity, (value, reason) in from_json(row[1] or "{}").items()}
         return ClosedHour({q: mean for q, mean in means if not isnan(mean)}, rejected), bool(row[2])
 
     def hours(self, station: str, last: int, count: int, zone: tzinfo) -> Hours:
@@ -79,9 +75,7 @@ class Archive:
         return self._db.execute("DELETE FROM hours WHERE station = ? AND hour <= ?", (station, last)).rowcount
 
     def maintenance(self, station: str, start: float, stop: float) -> list[Maintenance]:
-        query = (
-            "SELECT start, stop, quantities FROM maintenance WHERE station = ? AND stop > ? AND start <= ?"
-        )
+        query = "SELECT start, stop, quantities FROM maintenance WHERE station = ? AND stop > ? AND start <= ?"
         rows = self._db.execute(query, (station, start, stop))
         return [Maintenance(begin, end, tuple(quantities.split())) for begin, end, quantities in rows]
 

@@ -42,9 +42,7 @@ def new_client(broker: BrokerConfig, client_id: str, *, persistent: bool) -> Cli
             context.load_cert_chain(broker.cert_file, broker.key_file, password="")
         client.tls_set_context(context)
     # Otherwise a small packet waits up to 40 ms for the one before it to be acknowledged.
-    client.on_socket_open = lambda _client, _data, link: link.setsockopt(
-        socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-    )  # type: ignore[attr-defined]
+    client.on_socket_open = lambda _client, _data, link: link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]
     return client
 
 
@@ -69,7 +67,7 @@ def explain(broker: BrokerConfig, failure: Exception | ReasonCode | None) -> str
                 f"broker.host is the name on the certificate, and the clock, which says {datetime.now(UTC):%Y-%m-%d}"
             )
         case ssl.SSLError():
-            return f"TLS with {where} failed ({failure.reason}); check that the port speaks TLS, and the certificate files"
+            return f"TLS with {where} failed ({failure.reason}); check the port and the certificate files"
         case socket.gaierror():
             return f"the name {broker.host} is not known here; check broker.host"
         case OSError(filename=str()):
@@ -96,17 +94,13 @@ def visit(
     """A tool's own short connection, which cannot disturb an agent's session. `hear` runs on another thread."""
     answers: SimpleQueue[str | None] = SimpleQueue()
 
-    def on_connect(
-        client: Client, _data: object, _flags: object, reason: ReasonCode, _properties: object
-    ) -> None:
+    def on_connect(client: Client, _data: object, _flags: object, reason: ReasonCode, _properties: object) -> None:
         if reason.is_failure or not topics:
             answers.put(explain(broker, reason) if reason.is_failure else None)
         else:
             client.subscribe([(topic, 1) for topic in topics])
 
-    def on_subscribe(
-        _client: Client, _data: object, _mid: int, reasons: list[ReasonCode], _properties: object
-    ) -> None:
+    def on_subscribe(_client: Client, _data: object, _mid: int, reasons: list[ReasonCode], _properties: object) -> None:
         answers.put(refusal(topics, reasons))
 
     try:
@@ -133,8 +127,4 @@ def visit(
 
 def refusal(topics: Sequence[str], reasons: list[ReasonCode]) -> str | None:
     refused = [topic for topic, reason in zip(topics, reasons, strict=False) if reason.is_failure]
-    return (
-        f"the broker refused a subscription to {refused[0]}; allow it in the broker's ACL"
-        if refused
-        else None
-    )
+    return f"the broker refused a subscription to {refused[0]}; allow it in the broker's ACL" if refused else None

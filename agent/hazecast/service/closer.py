@@ -27,9 +27,7 @@ def _wait_until(store: Store, station: Station, hour: int, closed: ClosedHour, n
     wait = station.config.wait
     if now >= deadline(hour, wait, hourly_means=True):
         return now
-    expected = (
-        station.config.pollutants or store.archive.hours(station.id, hour - HOUR, 24, station.zone).expected()
-    )
+    expected = station.config.pollutants or store.archive.hours(station.id, hour - HOUR, 24, station.zone).expected()
     if all(closed.accounts_for(pollutant) for pollutant in expected):
         return now
     return deadline(hour, wait, hourly_means=store.inbox.has_hourly_means(station.id, hour - 3 * HOUR, hour))

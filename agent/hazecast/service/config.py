@@ -111,9 +111,7 @@ class BrokerConfig(Section):
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")
         if self.embedded and self.host not in LOOPBACK and not passwords:
-            raise ValueError(
-                "the embedded broker listens beyond loopback only with a username and a password"
-            )
+            raise ValueError("the embedded broker listens beyond loopback only with a username and a password")
         if self.embedded and (self.secure or self.protocol == "5"):
             raise ValueError("the embedded broker has neither TLS nor MQTT 5; use Mosquitto for those")
         return self
@@ -194,11 +192,7 @@ def load_config(path: Path) -> Config:
 def _repeated_ids(table: dict[str, Any], key: str) -> list[str]:
     entries = table[key] if isinstance(table.get(key), list) else []
     ids = Counter(str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry)
-    return [
-        f"{key}.id: {name!r} is used {count} times; give each its own"
-        for name, count in ids.items()
-        if count > 1
-    ]
+    return [f"{key}.id: {name!r} is used {count} times; give each its own" for name, count in ids.items() if count > 1]
 
 
 def _unfit_rules(config: Config) -> list[str]:

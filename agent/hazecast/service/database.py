@@ -70,7 +70,8 @@ def open_database(state_dir: Path) -> sqlite3.Connection:
     try:
         version = _version(db, state_dir)
         db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=4194304"
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=4194304; "
+            "PRAGMA cache_size=-500"  # kilobytes; the system caches the file anyway
         )
         for step in range(version, len(MIGRATIONS)):
             db.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[step]}; PRAGMA user_version={step + 1}; COMMIT")
@@ -148,9 +149,7 @@ def exclusive(path: Path, taken: str) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = sqlite3.connect(path, timeout=1, isolation_level=None)
     except (OSError, sqlite3.Error) as error:
-        raise HazecastError(
-            f"cannot write in {path.parent} ({error}); check state_dir and its owner"
-        ) from None
+        raise HazecastError(f"cannot write in {path.parent} ({error}); check state_dir and its owner") from None
     with closing(lock):
         try:
             lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")

@@ -34,9 +34,7 @@ class OneLogin(BaseAuthPlugin):  # type: ignore[misc]
 class MendedBroker(Broker):  # type: ignore[misc]
     """amqtt 0.12 sends each new client the retained messages of everybody's subscriptions, and can crash doing so."""
 
-    async def _publish_retained_messages_for_subscription(
-        self, subscription: tuple[str, int], session: Any
-    ) -> None:
+    async def _publish_retained_messages_for_subscription(self, subscription: tuple[str, int], session: Any) -> None:
         if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], ())):
             await super()._publish_retained_messages_for_subscription(subscription, session)
 
@@ -53,9 +51,7 @@ def embedded_broker(config: BrokerConfig) -> Iterator[None]:
     if config.username and not login["password"]:
         raise HazecastError("the embedded broker's password is empty; set one, or remove broker.username")
     settings = {
-        "listeners": {
-            "default": {"type": "tcp", "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}"}
-        },
+        "listeners": {"default": {"type": "tcp", "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}"}},
         "plugins": {f"{__name__}.{OneLogin.__name__}": login},
     }
     for chatty in ("amqtt", "transitions"):

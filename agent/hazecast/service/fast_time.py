@@ -95,9 +95,7 @@ def stage(history: Hours, name: str, standard: Standard, model: Path | None) -> 
             import_hours(store, Roster(config).station(STATION), history, clock(), replace=False)
         parts.enter_context(embedded_broker(config.broker))
         kinds = ("now", "forecast", "outlook", "alert/+", "health")
-        client = parts.enter_context(
-            visit(config.broker, [station_topic(STATION, kind) for kind in kinds], heard.put)
-        )
+        client = parts.enter_context(visit(config.broker, [station_topic(STATION, kind) for kind in kinds], heard.put))
         agent = Agent(config, clock)
         page = parts.enter_context(serve_page(config, agent.vitals, clock))
         thread = Thread(target=agent.run, args=(stop,), name="agent")

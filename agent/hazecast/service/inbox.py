@@ -119,9 +119,7 @@ class Inbox:
 
     def shift_held(self, after_number: int, before: float, step: float) -> None:
         """Corrects the stamps that an unset clock gave."""
-        self._db.execute(
-            "UPDATE held SET time = time + ? WHERE number > ? AND time < ?", (step, after_number, before)
-        )
+        self._db.execute("UPDATE held SET time = time + ? WHERE number > ? AND time < ?", (step, after_number, before))
 
     def disown(self, after: float, until: float) -> None:
         """The running clock has reached these stamps, so it was the sender's clock that was wrong."""
@@ -142,6 +140,4 @@ def _columns(reading: Reading) -> tuple[float | None, float, str, str]:
 
 
 def _reading(time: float, period: float, measured: str, status: str) -> Reading:
-    return Reading(
-        time, period, from_json(measured), {q: word for q, word in from_json(status).items() if word}
-    )
+    return Reading(time, period, from_json(measured), {q: word for q, word in from_json(status).items() if word})

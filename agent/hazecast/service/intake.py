@@ -66,16 +66,12 @@ class Intake:
             self._vitals.warn("decoder", "a decoder failed; please report this", traceback=True)
             self._rejections.append((route.station.id, "unreadable", letter.topic))
             return
-        self._rejections += [
-            (route.station.id, "field", f"{letter.topic}: {text}") for text in decoded.problems
-        ]
+        self._rejections += [(route.station.id, "field", f"{letter.topic}: {text}") for text in decoded.problems]
         for reading in decoded.readings:
             if decoded.by_arrival and (letter.retained or letter.queued):
                 reading = replace(reading, time=None)
             if reading.time is None and letter.retained:
-                self._rejections.append(
-                    (route.station.id, "retained", f"{letter.topic}: an old message with no time")
-                )
+                self._rejections.append((route.station.id, "retained", f"{letter.topic}: an old message with no time"))
             elif station := self._owner(route.station, reading):
                 self._place(station, _source_name(route, letter, reading), reading, letter)
 
@@ -118,9 +114,7 @@ class Intake:
         elif self._has_room(booking := _booking(station, source, reading, now, retained=letter.retained)):
             self._bookings.append(booking)
         else:
-            self._rejections.append(
-                (station.id, "flood", f"over {MOST_READINGS_AN_HOUR} readings for one hour")
-            )
+            self._rejections.append((station.id, "flood", f"over {MOST_READINGS_AN_HOUR} readings for one hour"))
 
     def _stamp(self, station: Station, period: float, now: float) -> float:
         """A mean with no time is of the period that has just ended."""
@@ -133,9 +127,9 @@ class Intake:
     def _has_room(self, booking: Booking) -> bool:
         station = booking.station
         self._booked[station] += 1
-        if self._booked[station] % COUNT_EVERY == 0:
-            if self._store.inbox.count(station, booking.hour) >= MOST_READINGS_AN_HOUR:
-                self._full_hour[station] = booking.hour
+        time_to_count = self._booked[station] % COUNT_EVERY == 0
+        if time_to_count and self._store.inbox.count(station, booking.hour) >= MOST_READINGS_AN_HOUR:
+            self._full_hour[station] = booking.hour
         return booking.reading.period >= HOUR or self._full_hour.get(station) != booking.hour
 
 

@@ -92,9 +92,7 @@ class Link:
             time.sleep(min(timeout, RETRY_SECONDS[0]))
             return []
         buffered = isinstance(link, ssl.SSLSocket) and link.pending() > 0
-        readable, writable, _ = select(
-            [link], [link] if client.want_write() else [], [], 0 if buffered else timeout
-        )
+        readable, writable, _ = select([link], [link] if client.want_write() else [], [], 0 if buffered else timeout)
         if readable or buffered:
             self._read(client)
         if writable:
@@ -117,6 +115,11 @@ class Link:
         if self._client and self._vitals.connected:
             self._in_flight[self._client.publish(topic, payload, qos=1, retain=True).mid] = number
             self.sent_topics.add(topic)
+
+    def send_once(self, topic: str, payload: bytes) -> None:
+        """Publishes at QoS 0, unretained, or not at all."""
+        if self._client and self._vitals.connected:
+            self._client.publish(topic, payload)
 
     def forget_numbers(self) -> None:
         """A new database starts its outbox numbers again."""
@@ -210,9 +213,7 @@ class Link:
             )
         )
 
-    def _on_publish(
-        self, _client: Client, _data: object, mid: int, reason: ReasonCode, _properties: object
-    ) -> None:
+    def _on_publish(self, _client: Client, _data: object, mid: int, reason: ReasonCode, _properties: object) -> None:
         self._packets += 1
         number = self._in_flight.pop(mid, None)
         if reason.is_failure:  # it stays in the outbox for the next connection

@@ -42,9 +42,7 @@ class Outbox:
     def delivered(self, numbers: Collection[int]) -> None:
         self._db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
 
-    def restore(
-        self, stations: Collection[str], at_broker: Mapping[str, bytes], sent: Collection[str]
-    ) -> None:
+    def restore(self, stations: Collection[str], at_broker: Mapping[str, bytes], sent: Collection[str]) -> None:
         """Queues each topic's last message again, unless the broker has it or is about to."""
         query = "SELECT topic, station FROM retained WHERE topic NOT IN (SELECT topic FROM outbox)"
         for topic, station in self._db.execute(query).fetchall():
@@ -53,6 +51,10 @@ class Outbox:
                     "INSERT INTO outbox SELECT NULL, topic, payload FROM retained WHERE topic = ? AND payload != ?",
                     (topic, at_broker.get(topic, b"")),
                 )
+
+    def forget_foreign(self) -> None:
+        """Topics outside our own tree are then no longer restored."""
+        self._db.execute("DELETE FROM retained WHERE topic NOT GLOB ?", (f"{ROOT}/*",))
 
     def __len__(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM outbox").fetchone()[0])

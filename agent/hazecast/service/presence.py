@@ -6,11 +6,11 @@ published before it has arrived, and what follows is no older than the heartbeat
 
 import socket
 import time
-from pathlib import Path
 from secrets import token_hex
 
 from hazecast.messages.envelope import ROOT, agent_topic, encode
 from hazecast.messages.health import agent_message
+from hazecast.service.config import Config
 from hazecast.service.link import Letter, Link
 from hazecast.service.vitals import Vitals
 
@@ -20,9 +20,11 @@ PATIENCE_SECONDS = 20
 BACKLOG_SECONDS = 300
 
 
-def stored_agent_id(state_dir: Path) -> str:
-    """Made once, so that the broker knows the agent again, and two gateways with one host name differ."""
-    path = state_dir / "agent-id"
+def agent_id(config: Config) -> str:
+    """Unless configured, made once: the broker must know the agent again, and gateways often share a host name."""
+    if config.agent_id:
+        return config.agent_id
+    path = config.state_dir / "agent-id"
     if not path.exists() or not path.read_text("utf-8").strip():
         path.write_text(f"{socket.gethostname().split('.')[0][:24]}-{token_hex(3)}\n", "utf-8")
     return path.read_text("utf-8").strip()
@@ -30,12 +32,8 @@ def stored_agent_id(state_dir: Path) -> str:
 
 def status(agent: str, vitals: Vitals, now: float, *, online: bool) -> tuple[str, bytes]:
     """The will is written at connection, so it says nothing that could change."""
-    problems, totals = (
-        (vitals.problems, {**vitals.totals, "rejected": vitals.rejected.total()}) if online else ({}, {})
-    )
-    return agent_topic(agent), encode(
-        agent_message(agent, online=online, problems=problems, totals=totals, issued=now)
-    )
+    problems, totals = (vitals.problems, {**vitals.totals, "rejected": vitals.rejected.total()}) if online else ({}, {})
+    return agent_topic(agent), encode(agent_message(agent, online=online, problems=problems, totals=totals, issued=now))
 
 
 class Presence:

@@ -43,9 +43,7 @@ class Roster:
         self._routes: dict[str, list[Route]] = {}
         self._matcher = MQTTMatcher()  # type: ignore[no-untyped-call]
         for station in configured:
-            sources = station.config.sources or [
-                Source(topic=station_topic(station.id, "reading"), format="native")
-            ]
+            sources = station.config.sources or [Source(topic=station_topic(station.id, "reading"), format="native")]
             for source in sources:
                 if "gas_celsius" not in source.model_fields_set:
                     source = source.model_copy(update={"gas_celsius": config.standard.celsius})
@@ -76,19 +74,13 @@ class Roster:
     def station_for(self, pattern: Station, device: str | None) -> Station:
         """The device's own station, made when it is first heard."""
         if not device:
-            raise InputError(
-                "the message does not name its device; put a + in the source's topic where the name is"
-            )
+            raise InputError("the message does not name its device; put a + in the source's topic where the name is")
         name = pattern.id.replace(DEVICE, re.sub(r"[^\w.-]|^_", "-", device)[:64])
         station = self.stations.get(name)
         if station and station.config is not pattern.config:
-            raise InputError(
-                f"device {device!r} would take the id of the station {name}; give the pattern a prefix"
-            )
+            raise InputError(f"device {device!r} would take the id of the station {name}; give the pattern a prefix")
         if station is None and self._made[pattern.id] >= pattern.config.max_devices:
-            raise InputError(
-                f"device {device!r} is past the limit of {pattern.config.max_devices}; raise max_devices"
-            )
+            raise InputError(f"device {device!r} is past the limit of {pattern.config.max_devices}; raise max_devices")
         return station or self._make(name, pattern)
 
     def _make(self, name: str, pattern: Station) -> Station:

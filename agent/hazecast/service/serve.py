@@ -15,9 +15,7 @@ log = logging.getLogger(__name__)
 
 def serve(config: Config, stop: Event, clock: Callable[[], float] = time.time) -> None:
     """Runs until `stop` is set. The optional parts are imported only when used, to keep the agent small."""
-    taken = (
-        f"another agent is already running on {config.state_dir}; stop it, or give this one its own state_dir"
-    )
+    taken = f"another agent is already running on {config.state_dir}; stop it, or give this one its own state_dir"
     with ExitStack() as parts:
         parts.enter_context(exclusive(config.state_dir / "agent.lock", taken))
         config.broker.secret()  # a missing password is a fault of the configuration, not of the link

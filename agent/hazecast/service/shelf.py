@@ -104,9 +104,7 @@ def _files(source: Path) -> Iterator[tuple[str, IO[bytes]]]:
                 yield path.name, file
     elif zipfile.is_zipfile(source):
         with zipfile.ZipFile(source) as zipped:
-            yield from (
-                (entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir()
-            )
+            yield from ((entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir())
     elif tarfile.is_tarfile(source):
         with tarfile.open(source) as tarred:
             for member in tarred:

@@ -42,15 +42,10 @@ class Store:
 
     def devices(self) -> list[tuple[str, str]]:
         """The stations that were made for devices, each with the configured id that made it."""
-        return self._db.execute(
-            "SELECT id, template FROM stations WHERE template NOT NULL ORDER BY id"
-        ).fetchall()
+        return self._db.execute("SELECT id, template FROM stations WHERE template NOT NULL ORDER BY id").fetchall()
 
     def is_live(self, station: str) -> bool:
-        return (
-            self._db.execute("SELECT 1 FROM stations WHERE id = ? AND live", (station,)).fetchone()
-            is not None
-        )
+        return self._db.execute("SELECT 1 FROM stations WHERE id = ? AND live", (station,)).fetchone() is not None
 
     def mark_live(self, station: str, template: str | None = None) -> None:
         self._db.execute(

@@ -24,9 +24,7 @@ class Vitals:
 
     connected: bool = False
     turned: float = field(default_factory=time.monotonic)
-    totals: Counter[str] = field(
-        default_factory=Counter
-    )  # messages, readings, hours, published, outbox_dropped...
+    totals: Counter[str] = field(default_factory=Counter)  # messages, readings, hours, published, outbox_dropped...
     rejected: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(REASONS, 0)))
     station_rejected: dict[str, Counter[str]] = field(default_factory=dict)
     last_rejection: dict[str, str] = field(default_factory=dict)

@@ -30,14 +30,17 @@ class Worker:
         self._announcer = Announcer(config, store, models, vitals)
         self._announced: dict[str, float] = {}
         self._tidied: dict[str, float] = {}
-        self._to_review: dict[str, None] = {}  # a queue without repeats
+        self._to_review: dict[str, None] = {}  # queues without repeats
+        self._to_show: dict[str, None] = {}
+        self._home_assistant = config.home_assistant
+        self.passing: list[tuple[str, bytes]] = []  # to be sent now or never; the agent empties it
 
     def idle_for(self, now: float) -> float:
         """Seconds until there is work."""
         if now < EARLIEST:
             return HOUR
         due = self._store.inbox.next_due()
-        return 0.0 if self._to_review else max(due[1] - now, 0.0) if due else HOUR
+        return 0.0 if self._to_review or self._to_show else max(due[1] - now, 0.0) if due else HOUR
 
     def review_all(self) -> None:
         self._to_review = dict.fromkeys(self._roster.stations)
@@ -47,13 +50,13 @@ class Worker:
         for name in self._roster.stations:
             if abs(now - self._announced.get(name, 0)) >= REVIEW_SECONDS:
                 self._to_review[name] = None
+        if self._home_assistant:
+            self._to_show = dict.fromkeys(self._roster.stations)
         self._store.inbox.disown(now - HOUR, now + SKEW)
         limit = OUTBOX_LIMIT + OUTBOX_LIMIT_A_STATION * len(self._roster.stations)
         if dropped := self._store.outbox.trim(limit):
             self._vitals.totals["outbox_dropped"] += dropped
-            self._vitals.warn(
-                "outbox", f"the outbox is full at {limit} messages; {dropped} of the oldest were dropped"
-            )
+            self._vitals.warn("outbox", f"the outbox is full at {limit} messages; {dropped} of the oldest were dropped")
 
     def work(self, now: float) -> None:
         stop = time.monotonic() + SLICE_SECONDS
@@ -63,6 +66,9 @@ class Worker:
                 self._close_hours(due[0], now)
             elif self._to_review:
                 self._review(self._roster.stations[next(iter(self._to_review))], now)
+            elif self._to_show:
+                station = self._roster.stations[self._to_show.popitem()[0]]
+                self.passing.append(self._announcer.show_home_assistant(station, now))
             else:
                 return
 
@@ -80,9 +86,7 @@ class Worker:
                 continue
             self._vitals.totals["hours"] += 1
             if hour >= newest and is_current(hour, now):
-                same_day = newest < hour and _next_hours_date(station, newest) == _next_hours_date(
-                    station, hour
-                )
+                same_day = newest < hour and _next_hours_date(station, newest) == _next_hours_date(station, hour)
                 self._announce(station, now, outlook=not same_day or name in self._to_review)
                 newest = hour
             else:
@@ -100,6 +104,8 @@ class Worker:
     def _announce(self, station: Station, now: float, *, outlook: bool) -> None:
         self._to_review.pop(station.id, None)
         self._announced[station.id] = now
+        if self._home_assistant:
+            self._to_show[station.id] = None
         try:
             with self._store.transaction():
                 self._announcer.announce(station, now, outlook=outlook)
@@ -107,9 +113,7 @@ class Worker:
             raise
         except Exception:  # one station's trouble must not stop the others
             self._vitals.totals["failures"] += 1
-            self._vitals.warn(
-                "announce", f"{station.id}: cannot announce; please report this", traceback=True
-            )
+            self._vitals.warn("announce", f"{station.id}: cannot announce; please report this", traceback=True)
 
 
 def _next_hours_date(station: Station, hour: int) -> int:
