@@ -48,9 +48,7 @@ def test_rain_over_periods_adds_up():
     assert mean_of([0, 900, 1800, 2700], [0.2, 0, 1, 0.3], 900, "rain") == 1.5
 
 
-samples = st.dictionaries(
-    st.integers(0, 3 * 3600 - 1), st.integers(-50, 30_000).map(lambda n: n / 10), min_size=40
-)
+samples = st.dictionaries(st.integers(0, 3 * 3600 - 1), st.integers(-50, 30_000).map(lambda n: n / 10), min_size=40)
 
 
 @given(samples, st.randoms(use_true_random=False))

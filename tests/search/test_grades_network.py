@@ -42,11 +42,7 @@ def test_probabilities_and_gradients_equal_those_of_keras(network):
     import tensorflow as tf
 
     cell = keras.layers.LSTM if network.cell == "lstm" else keras.layers.SimpleRNN
-    body = (
-        [cell(5, return_sequences=True), cell(5)]
-        if network.settings.lstm_layers
-        else [keras.layers.Flatten()]
-    )
+    body = [cell(5, return_sequences=True), cell(5)] if network.settings.lstm_layers else [keras.layers.Flatten()]
     head = [
         keras.layers.Dense(7, "relu"),
         keras.layers.Dense(7, "relu"),

@@ -146,9 +146,7 @@ def test_an_interrupted_search_resumes_as_if_nothing_had_happened(tmp_path, meth
     assert "resuming after 8 trials" in lines[0]
     assert len(lines) == 1 + 12
     assert tried(resumed) == tried(search(method=method, trials=20))
-    assert (
-        search(method=method, trials=20, folder=tmp_path).weights[0].tolist() == resumed.weights[0].tolist()
-    )
+    assert search(method=method, trials=20, folder=tmp_path).weights[0].tolist() == resumed.weights[0].tolist()
 
 
 def test_more_time_finishes_a_trial_zero_that_was_cut_short(tmp_path):

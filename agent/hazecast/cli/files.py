@@ -1,16 +1,14 @@
 """What every command that takes a FILE shares: the reader's options, and its account of the file."""
 
-import inspect
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, tzinfo
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from hazecast.cli.groups import option_group
 from hazecast.errors import InputError
 
 if TYPE_CHECKING:
@@ -91,20 +89,8 @@ def _verdict(text: str) -> tuple[str, bool]:
     return flag.strip(), verdict.strip().lower() == "valid"
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the reader's options, which it receives together as `file_options`."""
-    added = inspect.signature(_file_options).parameters
-    own = [each for name, each in inspect.signature(command).parameters.items() if name != "file_options"]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *added.values())]
-
-    @wraps(command)
-    def with_options(**arguments: Any) -> None:
-        file_options = _file_options(**{name: arguments.pop(name) for name in added})
-        command(**arguments, file_options=file_options)
-
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+# Gives a command the reader's options, which it receives together as `file_options`.
+reads_files = option_group("file_options", _file_options)
 
 
 def load(path: Path, file_options: "FileOptions", default_zone: tzinfo | None = None, celsius: float = 25) -> "Hours":

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import tzinfo
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -63,12 +64,13 @@ def init(
     standard = standard and _standard(standard)
     zone = load_zone(timezone) if timezone else None
     broker = broker_config(options | {"embedded": embedded})
-    stations: dict[str, Device | None] = {} if embedded else {**_listen(broker, seconds).stations()}
+    local = get_localzone_name() or "UTC"
+    stations = {} if embedded else _listen(broker, seconds, zone or load_zone(local)).stations()
     if not (stations or embedded):
         _tell("No air sensor was heard, so the one station will wait for native readings.")
-        _tell("Tasmota sends every 300 s by default: for a sensor like that, add --seconds 310 --force.")
+        _tell("If yours sends seldom (Tasmota: every 300 s), run this again with --seconds 310 --force.")
     standard = standard or _ask(f"Standard ({', '.join(BUILT_IN)})", DEFAULT_STANDARD, _standard, asking)
-    zone = zone or _ask("Time zone of the stations", get_localzone_name() or "UTC", load_zone, asking)
+    zone = zone or _ask("Time zone of the stations", local, load_zone, asking)
     text = draft(broker, standard, zone, stations or {"station": None}, time.time())
     if to_stdout:
         print(text, end="")
@@ -78,13 +80,13 @@ def init(
     _tell(f"Next: hazecast run --config {config}\nThen, beside it: hazecast doctor --config {config}")
 
 
-def _listen(broker: "BrokerConfig", seconds: float) -> "Discovery":
+def _listen(broker: "BrokerConfig", seconds: float, zone: tzinfo) -> "Discovery":
     from paho.mqtt.client import MQTTMessage
 
     from hazecast.field.discovery import MOST_DEVICES, Discovery
     from hazecast.field.target import Target
 
-    target, found = Target(broker), Discovery()
+    target, found = Target(broker), Discovery(zone)
     letters: SimpleQueue[MQTTMessage] = SimpleQueue()
     with target.visit(["#"], letters.put), suppress(KeyboardInterrupt):
         _tell(f"Listening at {target.where} for {seconds:g} s; Ctrl+C goes on with what was heard.")

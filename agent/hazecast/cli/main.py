@@ -43,9 +43,7 @@ class LazyCommands(TyperGroup):
         return [*COMMANDS, *_added_commands()]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        path = (
-            f"hazecast.cli.{COMMANDS[cmd_name]}" if cmd_name in COMMANDS else _added_commands().get(cmd_name)
-        )
+        path = f"hazecast.cli.{COMMANDS[cmd_name]}" if cmd_name in COMMANDS else _added_commands().get(cmd_name)
         if path is None:
             return None
         holder, target = typer.Typer(rich_markup_mode=None), resolve_name(path)
@@ -56,9 +54,7 @@ class LazyCommands(TyperGroup):
         return typer.main.get_group(holder).commands[cmd_name]
 
 
-app = typer.Typer(
-    cls=LazyCommands, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(cls=LazyCommands, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
 def _show_version(wanted: bool) -> None:

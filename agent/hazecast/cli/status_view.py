@@ -64,7 +64,7 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
             yield plain("Next six hours: ") + Text(" ").join(ahead)
         yield _pollutant_table(hour, forecast, health.get("skill", {}))
     elif summary.condition == "collecting":
-        yield plain("Readings are arriving. An hour is graded when it ends, if they cover 45 of its minutes.")
+        yield plain("Waiting for a full hour: it is graded when it ends, if readings cover 45 of its minutes.")
     else:
         yield plain("No current hour, so the air is unknown. `hazecast doctor` looks for the cause.")
     if summary.faults:

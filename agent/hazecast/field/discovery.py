@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from hazecast.air.hours import utc_offset
+from hazecast.air.hours import DAY, utc_offset
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source, decode, recognise
-from hazecast.inputs.stamps import LATEST
 from hazecast.messages.envelope import station_topic
 from hazecast.service.timing import SKEW
 
@@ -28,13 +27,13 @@ class Device:
     problems: list[str] = field(default_factory=list)
     live: bool = False
     clock: int | None = None
+    sender: str | None = None
+    shared: bool = False  # several devices send on its topic
 
     @property
     def measures_air(self) -> bool:
         """A problem may hide a pollutant, such as a gas without a unit."""
-        return any(pollutant in self.values for pollutant in POLLUTANTS) or any(
-            "unit" in problem for problem in self.problems
-        )
+        return bool(self.problems) or any(pollutant in self.values for pollutant in POLLUTANTS)
 
     def timezone(self, zone: tzinfo, now: float) -> str | None:
         """What the source must say, if the device's clock is not on the station's time."""
@@ -45,7 +44,10 @@ class Device:
 
 
 class Discovery:
-    def __init__(self) -> None:
+    """`zone` is the best guess at the stations' own."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        self._zone = zone
         self.devices: dict[str, Device] = {}  # by the source's topic
         self.other_topics: set[str] = set()
         self.full = False
@@ -63,15 +65,17 @@ class Discovery:
             return None
         device = self.devices.setdefault(source.topic, Device(source, _name(source.topic)))
         device.live |= not retained
-        # Read as if it had come at the end of time, no stamp is too new, whatever the device's zone.
+        # Read as if it had come two days later, no stamp is too new, whatever the device's zone.
         try:
-            decoded = decode(device.source, topic, payload, zone=UTC, arrived=LATEST)
+            decoded = decode(device.source, topic, payload, zone=self._zone, arrived=now + 2 * DAY)
         except InputError as error:
             device.problems = [str(error)]
         else:
             device.problems = decoded.problems
             for reading in decoded.readings:
                 device.values |= reading.values
+                device.shared |= device.sender not in (None, reading.device)
+                device.sender = reading.device
             if not retained and decoded.readings and not decoded.by_arrival:
                 device.clock = _clock(device.source, topic, payload, now)
         return None if known else device
@@ -101,7 +105,7 @@ def _clock(source: Source, topic: str, payload: bytes, now: float) -> int | None
     elsewhere = Source.model_validate({"topic": source.topic, "format": source.format, "timezone": "+01:00"})
     try:
         here, there = (
-            decode(each, topic, payload, zone=UTC, arrived=LATEST).readings[-1] for each in (source, elsewhere)
+            decode(each, topic, payload, zone=UTC, arrived=now + 2 * DAY).readings[-1] for each in (source, elsewhere)
         )
     except InputError:
         return None

@@ -25,7 +25,7 @@ ALERTS = """\
 def draft(broker: BrokerConfig, standard: str, zone: tzinfo, stations: Mapping[str, Device | None], now: float) -> str:
     """A station without a device takes native readings. A password is left for a file of its own."""
     lines = [
-        "# Written by `hazecast init`. Check it with `hazecast doctor`, and start the agent with `hazecast run`.",
+        "# Written by `hazecast init`. Give it as --config to `hazecast run`, `doctor` and `status`.",
         _line("state_dir", "state", "the agent's database; paths count from this file's folder"),
         _line("standard", standard, ", ".join(BUILT_IN)),
         "",
@@ -57,6 +57,8 @@ def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -
         heard = "Heard" if device.live else "Only a message that the broker had kept, of any age"
         yield f"# {heard}: {values_text(device.values) or 'nothing usable'}"
         yield from (f"# To fix: {one_line(problem)}" for problem in device.problems)
+        if device.shared:
+            yield '# To fix: several devices send on this topic. With id = "{device}", each is a station.'
     yield "[[station]]"
     yield _line("id", name, 'part of its topics; add name = "..." for the page')
     yield _line("timezone", str(zone))
@@ -66,6 +68,8 @@ def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -
     yield from ("", "[[station.source]]", _line("topic", device.source.topic), _line("format", device.source.format))
     if offset := device.timezone(zone, now):
         yield _line("timezone", offset, "the device's clock is not on the station's time; change this if you set it")
+    elif device.clock is not None:
+        yield f"# Its times name no zone, so its clock must follow {zone}, summer time included."
 
 
 def _line(key: str, value: object, comment: str = "") -> str:

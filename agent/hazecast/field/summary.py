@@ -16,7 +16,7 @@ Messages = Mapping[str, Message]  # by the topic's levels after the station: now
 Condition = Literal["ok", "faulty", "maintenance", "collecting", "stale", "no_data"]
 
 CONDITIONS: dict[Condition, str] = {
-    "ok": "Working",
+    "ok": "Up to date",
     "faulty": "Sensor fault",
     "maintenance": "Maintenance",
     "collecting": "Collecting",

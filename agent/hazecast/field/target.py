@@ -54,4 +54,6 @@ class Target:
             return f"the embedded broker at {self.where} runs only with the agent; start `hazecast run`"
         if self.config:
             return text
+        if text.startswith("cannot reach") and self.broker == BrokerConfig():
+            return f"{text}. --broker names another machine, and `hazecast init --embedded` needs no broker"
         return re.sub(rf"broker\.({'|'.join(OPTIONS)})\b", lambda key: OPTIONS[key[1]], text)

@@ -85,11 +85,7 @@ def _describe(past: Hours, rows: Ints) -> Cases:
     guesses += [week + anomaly[..., 0:1], week + anomaly[..., 3:4]]
     guesses += [recent[..., 1:2], medians[..., 0:1], medians[..., 1:2], medians[..., 2:3]]
     size = np.log(level / _TYPICAL + 0.05)
-    extremes = [
-        reduce.reduce(recent[..., :n], -1, keepdims=True)
-        for reduce in (np.fmin, np.fmax)
-        for n in (6, 24, 72)
-    ]
+    extremes = [reduce.reduce(recent[..., :n], -1, keepdims=True) for reduce in (np.fmin, np.fmax) for n in (6, 24, 72)]
     change = recent[..., :STEPS] - recent[..., 1 : STEPS + 1]
     signal = [recent[..., 1:4], means[..., 1::2], usual[..., :1], guesses[1][..., 2::3], size, level == level]
     weather = _weather(values[len(POLLUTANTS) :], rows)
@@ -151,9 +147,7 @@ def _same_hours(days: Singles, before: Singles, recent: Singles) -> tuple[list[S
         median_levels[:, :, 1:],
         long_levels[:, :, 1:],
     ]
-    seen = (days[:, :, 0] == days[:, :, 0]).astype(np.float32) @ (
-        _DAY_WEIGHTS[:, :3] / _DAY_WEIGHTS[:, :3].sum(0)
-    )
+    seen = (days[:, :, 0] == days[:, :, 0]).astype(np.float32) @ (_DAY_WEIGHTS[:, :3] / _DAY_WEIGHTS[:, :3].sum(0))
     habits = [
         np.log(spread + 0.1),
         mean_levels[:, :, 0],
@@ -177,10 +171,7 @@ def _track_record(
     four = running_mean(known, 4)
     rules = np.stack([known, four, running_mean(four, 6, step=4)])
     count = roots.shape[-1] - lead_in
-    errors = [
-        (actual[..., lead_in:] - rules[..., lead_in - lead : -lead]).reshape(6, -1, count)
-        for lead in (1, 3, 6)
-    ]
+    errors = [(actual[..., lead_in:] - rules[..., lead_in - lead : -lead]).reshape(6, -1, count) for lead in (1, 3, 6)]
     step = errors[0][0]
     daily = roots[:, lead_in:] - filled[:, lead_in - 24 : -24]
     sizes = np.abs(np.concatenate([*errors, actual[1:, :, lead_in:], daily[None]]))
@@ -200,11 +191,7 @@ def _track_record(
     ages = (rows - first)[:, None] - np.arange(count)
     weights = np.take(_MEMORIES, ages + 1, axis=1, mode="clip").reshape(-1, count).T
     everything = np.concatenate([sizes, shapes[:4], shapes[5:], sign[:, None] * sign])
-    means = (
-        weighted_means(everything, weights)
-        .reshape(len(everything), len(POLLUTANTS), 2, -1)
-        .transpose(1, 3, 2, 0)
-    )
+    means = weighted_means(everything, weights).reshape(len(everything), len(POLLUTANTS), 2, -1).transpose(1, 3, 2, 0)
     amount = ((step == step).astype(np.float32) @ weights).reshape(len(POLLUTANTS), 2, -1).transpose(0, 2, 1)
     moved = zeroed(means[..., 0] + means[..., 6]).mean(-1, keepdims=True) * 0.6
     trust = amount[..., 1:] / (amount[..., 1:] + 4)

@@ -100,11 +100,7 @@ class Forecaster:
         """The checks of consecutive `days`: from the cache, from forecasts `known` at `rows`, or anew."""
         stored = (cache or {}).get("checks", b"") if cache is None else cache.get("checks", b"")
         size = _CHECKED_DAYS + 2
-        ring = (
-            np.frombuffer(stored, _RECORD)
-            if len(stored) == size * _RECORD.itemsize
-            else np.zeros(size, _RECORD)
-        )
+        ring = np.frombuffer(stored, _RECORD) if len(stored) == size * _RECORD.itemsize else np.zeros(size, _RECORD)
         records, digests = ring[days % size], self._digests(hours, days)
         stale = np.flatnonzero(records["digest"] != digests)
         for place in stale:
@@ -129,13 +125,9 @@ class Forecaster:
         first = _first_row(hours, days[0] - _HISTORY_DAYS) + LEADS
         span = _HISTORY_DAYS + 1
         values = hours.rows(first - 24, first + 24 * (len(days) + _HISTORY_DAYS)).values
-        blocks = b"".join(
-            _digest(block) for block in np.ascontiguousarray(values).reshape(-1, 24 * values.shape[1])
-        )
+        blocks = b"".join(_digest(block) for block in np.ascontiguousarray(values).reshape(-1, 24 * values.shape[1]))
         common = f"{__version__} {self.model} {list(self._networks)} {hours.zone}".encode()
-        whole = (
-            b"%b %d %b" % (common, day, blocks[8 * n : 8 * (n + span + 1)]) for n, day in enumerate(days)
-        )
+        whole = (b"%b %d %b" % (common, day, blocks[8 * n : 8 * (n + span + 1)]) for n, day in enumerate(days))
         return np.frombuffer(b"".join(map(_digest, whole)), "<u8")
 
 

@@ -91,7 +91,9 @@ def outlooks(
 ) -> Outlooks:
     """From the last closed local day, or from each since the date `first`. With no model, persistence."""
     last = last_closed_date(hours)
-    daily = daily_inputs(standard, hours, last if first is None else min(first, last))
+    if first is None or first > last:
+        first, hours = last, hours.rows(len(hours) - OUTLOOK_WINDOW, len(hours))
+    daily = daily_inputs(standard, hours, first)
     logs = log_quantiles(model, daily)
     scores = _SCORES[_IN_STEP if model is None else model.ranks][:, daily.columns]
     parts = [

@@ -1,90 +1,94 @@
-"""`/metrics`. A value that is missing or no longer current is left out, never exported as zero."""
+"""`/metrics`. A value that is missing or no longer current is left out, never exported as zero.
+
+The text is written here, since importing prometheus-client would cost the agent 1.5 MB.
+"""
 
 from collections.abc import Iterable, Iterator
-
-from prometheus_client import CollectorRegistry, Metric, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-from prometheus_client.registry import Collector
+from itertools import chain
 
 from hazecast import __version__
 from hazecast.field.summary import URGENCY, Messages, Summary, current
 from hazecast.service.vitals import Vitals
 
+Sample = tuple[str, dict[str, str], float | None]  # a metric's name, its labels and its value
+
 KIND = "text/plain; version=0.0.4"
 MICROGRAMS = {"ug/m3": 1, "mg/m3": 1000}
+ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
-COUNTERS = {
-    "messages": ("messages_received", "MQTT messages heard."),
-    "readings": ("readings_stored", "Readings stored."),
-    "hours": ("hours_closed", "Hours closed or revised."),
-    "published": ("messages_published", "Messages that the broker has acknowledged."),
-    "outbox_dropped": ("outbox_dropped", "Messages dropped from a full outbox."),
-    "unsaved_dropped": ("unsaved_dropped", "QoS 0 messages dropped while the disk took no writes."),
-    "failures": ("announce_failures", "Times that a station's messages could not be made."),
+# A name that ends in _total is a counter, and any other a gauge.
+METRICS = {
+    "build_info": "The release that is running.",
+    "working": "1 while readings would be heard and saved.",
+    "broker_connected": "1 while connected to the broker.",
+    "problems": "Parts of the agent that report a problem.",
+    "outbox_messages": "Messages that the broker has not yet acknowledged.",
+    "messages_received_total": "MQTT messages heard.",
+    "messages_rejected_total": "Messages or fields that were not used.",
+    "messages_published_total": "Messages that the broker has acknowledged.",
+    "readings_stored_total": "Readings stored.",
+    "hours_closed_total": "Hours closed or revised.",
+    "outbox_dropped_total": "Messages dropped from a full outbox.",
+    "unsaved_dropped_total": "QoS 0 messages dropped while the disk took no writes.",
+    "announce_failures_total": "Times that a station's messages could not be made.",
+    "station_current": "1 while the station's last hour has not expired.",
+    "last_reading_timestamp_seconds": "When the station's newest reading ended.",
+    "sensor_faults": "Quantities that were missing, invalid or suspect in the last hour.",
+    "index": "The standard's index for the last hour.",
+    "concentration_micrograms_per_cubic_metre": "The last hour's mean; CO too is in ug/m3.",
+    "forecast_skill_ratio": "1 - MAE / MAE of persistence, over 30 days.",
+    "alerts": "Alert rules in this state.",
 }
-# Each has the label `station`, and then the one named here.
-STATION_GAUGES = {
-    "station_current": ("1 while the station's last hour has not expired.", None),
-    "last_reading_timestamp_seconds": ("When the station's newest reading ended.", None),
-    "sensor_faults": ("Quantities that were missing, invalid or suspect in the last hour.", None),
-    "index": ("The standard's index for the last hour.", None),
-    "concentration_micrograms_per_cubic_metre": ("The last hour's mean; CO too is in ug/m3.", "pollutant"),
-    "forecast_skill_ratio": ("1 - MAE / MAE of persistence, over 30 days.", "pollutant"),
-    "alerts": ("Rules in this state.", "state"),
+TOTALS = {
+    "messages": "messages_received_total",
+    "published": "messages_published_total",
+    "readings": "readings_stored_total",
+    "hours": "hours_closed_total",
+    "outbox_dropped": "outbox_dropped_total",
+    "unsaved_dropped": "unsaved_dropped_total",
+    "failures": "announce_failures_total",
 }
-
-
-class Scrape(Collector):
-    def __init__(self, families: list[Metric]) -> None:
-        self._families = families
-
-    def collect(self) -> list[Metric]:
-        return self._families
 
 
 def exposition(vitals: Vitals, outbox: int | None, stations: Iterable[tuple[Summary, Messages]], now: float) -> str:
-    gauges = {
-        name: GaugeMetricFamily(f"hazecast_{name}", text, labels=["station", label] if label else ["station"])
-        for name, (text, label) in STATION_GAUGES.items()
+    lines = {
+        name: [
+            f"# HELP hazecast_{name} {text}\n",
+            f"# TYPE hazecast_{name} {'counter' if name.endswith('_total') else 'gauge'}\n",
+        ]
+        for name, text in METRICS.items()
     }
-    for summary, messages in stations:
-        for name, value, *labels in _station_samples(summary, messages, now):
-            if value is not None:
-                gauges[name].add_metric([summary.station, *labels], value)
-    registry = CollectorRegistry()
-    registry.register(Scrape([*_agent_families(vitals, outbox), *gauges.values()]))
-    return generate_latest(registry).decode()
+    of_stations = chain.from_iterable(_station_samples(summary, messages, now) for summary, messages in stations)
+    for name, labels, value in chain(_agent_samples(vitals, outbox), of_stations):
+        if value is not None:
+            pairs = ",".join(f'{label}="{text.translate(ESCAPES)}"' for label, text in labels.items())
+            lines[name].append(f"hazecast_{name}{f'{{{pairs}}}' if pairs else ''} {value:.13g}\n")
+    return "".join(chain.from_iterable(lines.values()))
 
 
-def _agent_families(vitals: Vitals, outbox: int | None) -> Iterator[Metric]:
-    build = GaugeMetricFamily("hazecast_build_info", "The release that is running.", labels=["version"])
-    build.add_metric([__version__], 1)
-    yield build
-    yield GaugeMetricFamily("hazecast_working", "1 while readings would be heard and saved.", vitals.working)
-    yield GaugeMetricFamily("hazecast_broker_connected", "1 while connected.", vitals.connected)
-    yield GaugeMetricFamily("hazecast_problems", "Parts that report a problem.", len(vitals.problems))
-    yield GaugeMetricFamily("hazecast_outbox_messages", "Messages not yet acknowledged.", outbox)
-    for key, (name, text) in COUNTERS.items():
-        yield CounterMetricFamily(f"hazecast_{name}", text, vitals.totals[key])
-    rejected = CounterMetricFamily("hazecast_messages_rejected", "Messages or fields not used.", labels=["reason"])
+def _agent_samples(vitals: Vitals, outbox: int | None) -> Iterator[Sample]:
+    yield "build_info", {"version": __version__}, 1
+    yield "working", {}, vitals.working
+    yield "broker_connected", {}, vitals.connected
+    yield "problems", {}, len(vitals.problems)
+    yield "outbox_messages", {}, outbox
+    for key, name in TOTALS.items():
+        yield name, {}, vitals.totals[key]
     for reason, count in dict(vitals.rejected).items():
-        rejected.add_metric([reason], count)
-    yield rejected
+        yield "messages_rejected_total", {"reason": reason}, count
 
 
-def _station_samples(
-    summary: Summary, messages: Messages, now: float
-) -> Iterator[tuple[str, float | None] | tuple[str, float | None, str]]:
-    hour = current(messages.get("now"), now)
-    yield "station_current", hour is not None
-    yield "last_reading_timestamp_seconds", summary.last_reading
-    yield "sensor_faults", len(summary.faults) if hour else None
-    yield "index", summary.headline.value if summary.headline else None
+def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterator[Sample]:
+    hour, station = current(messages.get("now"), now), {"station": summary.station}
+    yield "station_current", station, hour is not None
+    yield "last_reading_timestamp_seconds", station, summary.last_reading
+    yield "sensor_faults", station, len(summary.faults) if hour else None
+    yield "index", station, summary.headline.value if summary.headline else None
     for pollutant, measured in hour["pollutants"].items() if hour else ():
         if measured["value"] is not None:
             micrograms = measured["value"] * MICROGRAMS[measured["unit"]]
-            yield "concentration_micrograms_per_cubic_metre", micrograms, pollutant
+            yield "concentration_micrograms_per_cubic_metre", {**station, "pollutant": pollutant}, micrograms
     for pollutant, recent in messages.get("health", {}).get("skill", {}).items():
-        yield "forecast_skill_ratio", recent["skill"], pollutant
+        yield "forecast_skill_ratio", {**station, "pollutant": pollutant}, recent["skill"]
     for state in URGENCY:
-        yield "alerts", sum(alert.state == state for alert in summary.alerts), state
+        yield "alerts", {**station, "state": state}, sum(alert.state == state for alert in summary.alerts)

@@ -17,6 +17,7 @@ from hazecast.air.standards import Bands
 from hazecast.field import words
 from hazecast.field.stored import stored_messages, stored_summary
 from hazecast.field.summary import CONDITIONS, Message, Summary, current, headline_of, moment, worst_first
+from hazecast.messages.envelope import station_topic
 from hazecast.service.config import Config
 from hazecast.service.roster import Station
 from hazecast.service.store import Store
@@ -81,6 +82,7 @@ class Pages:
             fault=words.fault_text,
             faults=words.faults_text,
             paint=paint,
+            day_name=_day_name,
             unit=lambda quantity: PRINTED_UNITS.get(UNITS[quantity], UNITS[quantity]),
             clock=lambda time, form="%H:%M": f"{datetime.fromisoformat(time):{form}}",
             percent=lambda share: f"{share:.0%}",
@@ -114,20 +116,21 @@ class Pages:
         # The charts run up to the clock, not to the last data, so that silence shows as a gap.
         last = moment(hour["time"]) if hour else hour_start(now, station.zone) - HOUR
         checked = check(store.archive.hours(station.id, int(last), HOURS_SHOWN + LOOKBACK, station.zone))
-        local = datetime.fromtimestamp(now, station.zone)
+        summary = stored_summary(store, station, messages, now)
         return self._render(
             "station.html",
-            summary=stored_summary(store, station, messages, now),
+            summary=summary,
             hour=hour,
             expired=None if hour else _last_known(messages.get("now")),
             forecast=forecast,
-            days=[(_day_name(day["date"], local.date()), day) for day in outlook["days"]] if outlook else [],
+            outlook=outlook,
+            newest=_newest_values(store, station, now) if summary.condition == "collecting" else "",
             health=messages.get("health"),
             panels=self._panels(checked, hour, forecast),
             rejections=sum(dict(self._vitals.station_rejected.get(station.id, {})).values()),
             last_rejection=self._vitals.last_rejection.get(station.id),
-            topics=[source.topic for source in station.config.sources] or [f"hazecast/{station.id}/reading"],
-            local=local,
+            topics=[source.topic for source in station.config.sources] or [station_topic(station.id, "reading")],
+            local=datetime.fromtimestamp(now, station.zone),
             now=now,
             alone=alone,
         )
@@ -167,6 +170,14 @@ class Pages:
 
 def _last_known(hour: Message | None) -> dict[str, Any] | None:
     return {"time": hour["time"], "headline": headline_of(hour)} if hour else None
+
+
+def _newest_values(store: Store, station: Station, now: float) -> str:
+    """So that a technician sees the sensor's numbers before its first hour closes."""
+    hour = hour_start((store.inbox.last_time(station.id, now) or now) - 1, station.zone)
+    readings = [reading for sender in store.inbox.readings(station.id, hour).values() for reading in sender[-1:]]
+    usable = {name: value for one in readings for name, value in one.values.items() if name not in one.status}
+    return words.values_text(usable)
 
 
 def _day_name(day: str, today: date) -> str:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl, quote
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -17,7 +17,6 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from waitress import wasyncore
 from waitress.server import create_server
 
-from hazecast.air.hours import WEEK_HOURS
 from hazecast.air.quality import LOOKBACK, check
 from hazecast.errors import HazecastError
 from hazecast.field.stored import survey
@@ -38,7 +37,7 @@ HEADERS = {
     # Inline style carries the standard's colours. Nothing can be loaded from anywhere else.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'",
 }
-CSV_HOURS = 13 * WEEK_HOURS  # more at once would cost the agent its memory limit; `hazecast export` has all
+CSV_HOURS = 31 * 24  # more at once would cost the agent its memory limit; `hazecast export` has all
 PROCESSOR_SHARE, BURST_SECONDS = 0.2, 2.0
 
 
@@ -51,20 +50,19 @@ class Response:
 
 
 class Ration:
-    """One request at a time, and only a share of the processor: an eager client waits, not the forecasts."""
+    """Requests get only a share of the processor, so that an eager client waits and the forecasts do not."""
 
     def __init__(self) -> None:
-        self._lock, self._repaid_at = Lock(), 0.0
+        self._repaid_at = 0.0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        with self._lock:
-            time.sleep(max(self._repaid_at - time.monotonic() - BURST_SECONDS / PROCESSOR_SHARE, 0))
-            began, used = time.monotonic(), time.thread_time()
-            try:
-                yield
-            finally:
-                self._repaid_at = max(self._repaid_at, began) + (time.thread_time() - used) / PROCESSOR_SHARE
+        time.sleep(max(self._repaid_at - time.monotonic() - BURST_SECONDS / PROCESSOR_SHARE, 0))
+        began, used = time.monotonic(), time.thread_time()
+        try:
+            yield
+        finally:
+            self._repaid_at = max(self._repaid_at, began) + (time.thread_time() - used) / PROCESSOR_SHARE
 
 
 class Site:
@@ -159,13 +157,14 @@ def serve_page(config: Config, vitals: Vitals, clock: Callable[[], float]) -> It
         site,
         channels,
         sockets=[listener],
-        threads=2,
+        threads=1,  # Site is not made for more, and each would hold memory of its own
         ident="hazecast",
         channel_timeout=20,
         cleanup_interval=5,
         max_request_header_size=16_384,
         max_request_body_size=1024,
-        outbuf_overflow=65_536,  # the rest of what a slow client has not taken waits in a file
+        outbuf_overflow=65_536,  # the rest of what a slow client has not taken waits in a file,
+        outbuf_high_watermark=2**30,  # and does not stop the thread
     )
     thread = Thread(target=server.run, name="page", daemon=True)
     thread.start()

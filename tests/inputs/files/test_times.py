@@ -225,3 +225,17 @@ def test_an_hourly_column_in_a_faster_table(read):
     stamps = walls("2024-03-15T00:00", 60, minutes=5)
     rows = [f"{stamp},{7 if stamp.endswith(':00') else ''},20\n" for stamp in stamps]
     assert read("date,PM10,temp\n" + "".join(rows), "UTC")["pm10"] == [7] * 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Station PARIS EST\ndate,pm25\n2024-03-15 00:00,0\n2024-03-15 01:00,1",
+        table(["2024-03-15 00:00-01:00", "2024-03-15 01:00-02:00"]),
+        table(["'15.03.2024','01:00'", "'15.03.2024','02:00'", "'15.03.2024','24:00'"], "Datum,Uhrzeit,pm25"),
+        table(["2024-03-14T24:00:00Z", "2024-03-15T01:00:00Z"], "time,pm25"),
+    ],
+)
+def test_what_only_looks_like_a_zone_or_an_end(read, text):
+    result = read(text, "UTC")
+    assert (result.times[0], result["pm25"][:2]) == ("2024-03-15T00:00:00+00:00", [0, 1])

@@ -145,3 +145,21 @@ def test_columns_can_be_named_or_left_out(read, refusal):
     assert "'fine', 'CO'" in refusal(text, columns={"pm25": "coarse"})
     long = column("what;how much", "soot;4", "soot;5")
     assert read(long, columns={"parameter": "what", "value": "how much", "pm10": "soot"})["pm10"] == [4, 5]
+
+
+def test_a_title_s_unit_is_not_taken_too_far(read, refusal):
+    assert read("Limit: 9 ppm\n" + column("NO2", "10"))["no2"] == [10]
+    assert "--unit co=UNIT" in refusal("All values in ug/m3 except CO\n" + column("CO", "0.4", "1.2"))
+
+
+def test_twin_channels_are_one_station_but_two_sensors_are_not(read, refusal):
+    assert read(column("pm2.5_cf_1_a;pm2.5_atm_a;pm2.5_atm_b;sensor_index", "9;5;7;123"))["pm25"] == [5]
+    assert "--site" in refusal("time,sensor,pm25\n2024-03-15T00:00Z,a,1\n2024-03-15T00:00Z,b,2\n")
+    assert "'pm25 #2', 'pm25 #3'" in refusal(column("pm25;pm25", "1;2"))
+
+
+@pytest.mark.parametrize(
+    "more", ["no2,time,pm25\n30,2024-03-15T01:00Z,2", "time,uv index,pm25\n2024-03-15T01:00Z,30,2"]
+)
+def test_a_second_header_moves_the_columns(read, more):
+    assert read("time,pm25,no2\n2024-03-15T00:00Z,1,20\n" + more)["pm25"] == [1, 2]

@@ -66,8 +66,7 @@ def gather(spans: Iterable[Span]) -> Examples:
     empty = np.empty((0, DAYS_AHEAD), np.float32)
     parts = [(np.empty((0, INPUTS), np.float32), empty, empty, np.empty((0, 2), np.int64))]
     for number, span in enumerate(spans):
-        if len(span.hours):
-            parts += _series(span, number)
+        parts += _series(span, number)
     inputs, targets, weights, keys = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return Examples(inputs, targets, weights, keys, np.flatnonzero(weights.any(axis=1)))
 

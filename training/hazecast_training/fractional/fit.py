@@ -135,7 +135,7 @@ def _spans(stations: list[Hours], begin: float, end: float) -> list[Span]:
     for hours in stations:
         first = last_closed_date(hours.rows(0, int(begin * len(hours)))) + 1
         spans += [Span(hours.rows(0, int(end * len(hours))), standard, first) for standard in standards]
-    return spans
+    return [span for span in spans if len(span.hours)]
 
 
 def _with_rough_copies(spans: list[Span], seed: int) -> Iterator[Span]:

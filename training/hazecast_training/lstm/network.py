@@ -51,9 +51,7 @@ def _block(hidden: keras.KerasTensor, settings: Settings) -> keras.KerasTensor:
     size = settings.dense_units * 3 // 4
     gated = layers.Dense(size, activation="silu")(hidden) * layers.Dense(size)(hidden)
     start = keras.initializers.RandomNormal(stddev=0.02)
-    return layers.Dense(settings.dense_units, kernel_initializer=start)(
-        layers.Dropout(settings.dropout)(gated)
-    )
+    return layers.Dense(settings.dense_units, kernel_initializer=start)(layers.Dropout(settings.dropout)(gated))
 
 
 def _ladder() -> Floats:

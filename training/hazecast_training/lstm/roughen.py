@@ -107,29 +107,21 @@ def _daily_cycle(random: Generator, count: int) -> Floats:
     """Smooth, square or peaked, with a strength and a timing that vary from day to day."""
     clock = np.arange(count) + _between(random, 0.05, 1.5) * _drift(random, count, _between(random, 12, 300))
     angle = 2 * np.pi * clock / 24
-    shape = sum(
-        random.normal() / turn**1.3 * np.cos(turn * angle + random.uniform(0, 7)) for turn in (1, 2, 3)
-    )
+    shape = sum(random.normal() / turn**1.3 * np.cos(turn * angle + random.uniform(0, 7)) for turn in (1, 2, 3))
     shape = np.asarray(shape) / np.std(shape)
     draw = random.random()
     if draw < 0.25:
         shape = np.tanh(_between(random, 1.5, 20) * (shape - random.uniform(-0.8, 0.8)))
     elif draw < 0.45:
         width = _between(random, 0.4, 3)
-        shape = random.choice([2.5, 2.5, -2]) * np.exp(
-            -((((clock + random.uniform(0, 24)) % 24 - 12) / width) ** 2)
-        )
+        shape = random.choice([2.5, 2.5, -2]) * np.exp(-((((clock + random.uniform(0, 24)) % 24 - 12) / width) ** 2))
     strength = 1 + random.uniform(0.05, 0.7) * _drift(random, count, _between(random, 6, 200))
     return np.asarray(_between(random, 0.08, 0.7) * shape * np.maximum(strength, 0))
 
 
 def _noise(random: Generator, count: int) -> Floats:
     white = random.standard_t(_between(random, 2.5, 15), count).clip(-12, 12)
-    carried = (
-        np.convolve(white, random.uniform(-0.4, 0.8) ** np.arange(8))[:count]
-        if random.random() < 0.6
-        else white
-    )
+    carried = np.convolve(white, random.uniform(-0.4, 0.8) ** np.arange(8))[:count] if random.random() < 0.6 else white
     loudness = random.uniform(0, 0.7) * _drift(random, count, _between(random, 6, 300))
     loudness += random.uniform(0, 0.6) * np.cos(2 * np.pi * np.arange(count) / 24 + random.uniform(0, 7))
     return np.asarray(_between(random, 0.03, 0.35) * carried * np.exp(loudness))

@@ -73,16 +73,12 @@ class Graded:
         seen = self.grades >= 0
         latest = np.maximum.accumulate(np.where(seen, np.arange(len(seen)), seen.argmax()))
         rows = self.origins(span, lead)
-        return Cases(
-            sliding_window_view(self.grades[latest], WINDOW)[rows - WINDOW + 1], self.grades[rows + lead]
-        )
+        return Cases(sliding_window_view(self.grades[latest], WINDOW)[rows - WINDOW + 1], self.grades[rows + lead])
 
     @property
     def is_enough(self) -> bool:
         spans = ("training", "validation", "test")
-        return all(
-            len(self.origins(span, lead)) >= FEWEST_CASES for span in spans for lead in range(1, LEADS + 1)
-        )
+        return all(len(self.origins(span, lead)) >= FEWEST_CASES for span in spans for lead in range(1, LEADS + 1))
 
 
 def table_4(pollutant: str) -> Bands:
@@ -93,9 +89,7 @@ def table_4(pollutant: str) -> Bands:
 
 def grade_station(hours: Hours, test_from: int) -> dict[str, Graded]:
     bands = {pollutant: table_4(pollutant) for pollutant in hours.pollutants()}
-    return {
-        name: Graded(each.grade(hours[name]), len(each.edges) + 1, test_from) for name, each in bands.items()
-    }
+    return {name: Graded(each.grade(hours[name]), len(each.edges) + 1, test_from) for name, each in bands.items()}
 
 
 def fit(
@@ -136,15 +130,11 @@ def score_references(pollutant: str, graded: Graded, forecasts: Forecasts) -> Fi
     for lead in range(1, LEADS + 1):
         rows = graded.origins("test", lead)
         findings.accuracy["Persistence"].append(_accuracy(graded, lead, graded.grades[rows]))
-        findings.accuracy["Hazecast"].append(
-            _accuracy(graded, lead, likeliest[rows - graded.test_from, lead - 1])
-        )
+        findings.accuracy["Hazecast"].append(_accuracy(graded, lead, likeliest[rows - graded.test_from, lead - 1]))
     return findings
 
 
-def score_networks(
-    findings: Findings, pollutant: str, workers: Workers, budget: Budget, folder: Path | None
-) -> None:
+def score_networks(findings: Findings, pollutant: str, workers: Workers, budget: Budget, folder: Path | None) -> None:
     """Adds the paper's five methods.
 
     Validation chooses the settings and the number of epochs. As in the paper, the chosen network is then

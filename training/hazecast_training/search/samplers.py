@@ -45,9 +45,7 @@ class SwarmSampler(RandomSampler):
         else:
             points = np.array([[other.params[name] for name in search_space] for other in (*swarm, best)])
             tried = sum(other.state != TrialState.FAIL for other in earlier)
-            moved = self._step(
-                points[:-1], 0, points[-1], (tried % self._horizon + 1) / self._horizon, random
-            )
+            moved = self._step(points[:-1], 0, points[-1], (tried % self._horizon + 1) / self._horizon, random)
         return dict(zip(search_space, moved.tolist(), strict=True))
 
 

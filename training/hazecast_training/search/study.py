@@ -49,9 +49,7 @@ def run_search(
 
     With a `folder`, the search is saved after each trial, and the same search on the same data resumes.
     """
-    identity = tokenize(
-        workers.digest, search.objective, dict(search.space), search.first, search.method, search.seed
-    )
+    identity = tokenize(workers.digest, search.objective, dict(search.space), search.first, search.method, search.seed)
     path = folder / f"search-v{FORMAT}-{identity[:16]}.npz" if folder else None
     history = History()
     if path and path.exists():
@@ -92,9 +90,7 @@ class _Run:
         self.study = optuna.create_study()
         for _, record in sorted(history.records.items()):
             state, value = _told(record.outcome)
-            self.study.add_trial(
-                create_trial(state=state, value=value, params=record.position, distributions=self.box)
-            )
+            self.study.add_trial(create_trial(state=state, value=value, params=record.position, distributions=self.box))
 
     def finish(self) -> None:
         while True:

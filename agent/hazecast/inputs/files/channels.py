@@ -55,6 +55,7 @@ class Channel:
     headings: tuple[str, ...]
     units: Column | None
     flags: list[Column]
+    instrument: str = ""
 
 
 def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOptions) -> list[Channel]:
@@ -63,8 +64,7 @@ def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOp
     named = {
         table.find(name): quantity for quantity, name in options.columns.items() if quantity in QUANTITIES and name
     }
-    wide = {column: named.get(column) or _quantity_in(column) for column in free}
-    wide = {column: quantity for column, quantity in wide.items() if quantity}
+    wide = {column: found for column in free if (found := named.get(column) or _quantity_in(column))}
     channels = _long_channels(table, rows, free, bool(wide), options)
     if channels:
         wide = {column: quantity for column, quantity in wide.items() if quantity not in POLLUTANTS or column in named}

@@ -16,6 +16,7 @@ ENDS = "(?:date|time|datetime)?(?:end|to)|end(?:date|time)|ending|ende|till|unti
 _PAPERWORK = "last change|modified|result|published|exported|downloaded|inserted|uploaded|established"
 _COUNT = re.compile(r"(?:\d{5}|\d{8,19})(?:[.,]\d+)?")  # a spreadsheet's days, 20250301, or Unix time
 _MIDNIGHT = re.compile(r"[T ]0?0:00(?::00(?:\.0+)?)?$")
+_SPAN = re.compile(r"(?<![:\d])(\d\d?):00 ?- ?(\d\d?):00$")
 _DAY_FRACTION = re.compile(r"0(?:[.,]\d+)?|1")
 
 
@@ -47,7 +48,7 @@ class Clock:
         for part in rest:
             dates = _whole(dates).joined("-", _whole(part))
         if not self.time:
-            return dates
+            return _without_ends(dates)
         times = _times_of_day(self.time[0].cells)
         for minutes in self.time[1:]:
             times = times.joined(":", _whole(minutes.cells).rewritten(lambda text: text and text.zfill(2)))
@@ -124,10 +125,18 @@ def _times_of_day(cells: Cells) -> Cells:
     digits = max((len(text) for text in numbers if text.isdigit()), default=0)
     if digits > 2:
         return cells.rewritten(lambda text: text.zfill(digits + digits % 2) if text.isdigit() else text)
-    # As an offset, the second half of 08:00-09:00 would be minus nine hours.
-    spans = [re.fullmatch(r"(\d\d?):00 ?- ?(\d\d?):00", text) for text in numbers]
-    if all(span and (int(span[2]) - int(span[1])) % 24 == 1 for span in spans):
-        return cells.rewritten(lambda text: text.partition("-")[0].strip())
+    return _without_ends(cells)
+
+
+def _without_ends(cells: Cells) -> Cells:
+    """Cuts 08:00-09:00 to its start. Read as a time and an offset, it would be nine hours out."""
+
+    def spans_an_hour(text: str) -> bool:
+        span = _SPAN.search(text)
+        return bool(span and (int(span[2]) - int(span[1])) % 24 == 1)
+
+    if len(cells.texts) > 1 and all(spans_an_hour(text) for text in cells.texts if ":" in text):
+        return cells.rewritten(lambda text: _SPAN.sub(r"\1:00", text))
     return cells
 
 

@@ -135,7 +135,7 @@ def _read_fields(texts: list[str]) -> Fields:
     for code, members in pd.Series(shapes.codes).groupby(shapes.codes).indices.items():
         shape = shapes.texts[int(str(code))]
         if "0" in shape and len(shape) <= LONGEST_STAMP:
-            for name, values in _read_shape(shape, [normal[at] for at in members.tolist()]).items():
+            for name, values in _read_shape(shape, [normal[at] for at in members]).items():
                 fields[name][members] = values
     return fields
 

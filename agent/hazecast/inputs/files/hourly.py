@@ -64,7 +64,7 @@ def _latest(keys: Floats | Ints, series: Series, notes: list[str]) -> Bools:
     latest = winner == np.arange(len(keys))
     differing = series.values != series.values[winner]
     times = len(np.unique(keys[differing]))
-    if times > max(3, latest.sum() / 2):
+    if times > max(1, latest.sum() / 2):
         clash = f"{counted(times, 'time')} have several different values"
         fix = "if a column tells stations apart, pass --column site=NAME"
         if np.median(series.periods) > 60:

@@ -63,7 +63,7 @@ def read_numbers(texts: list[str], marks: str) -> tuple[Floats, dict[int, str]]:
 
 
 def _read_dressed(text: str, marks: str) -> tuple[float, str]:
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").removeprefix("'")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     cell = _CELL.fullmatch(text) if len(text) <= LONGEST_NUMBER else None
     if not cell:
         return np.nan, ""

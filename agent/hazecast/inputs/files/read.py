@@ -55,8 +55,10 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
     for (channel, (_, unit)), each in zip(read.items(), series, strict=True):
         notes.append(_account(channel, unit, each, hours))
     used = [*times.columns, *(channel.column for channel in found)]
-    if unused := [column.label for column in table.with_role(None) if column not in used]:
+    if unused := [column.label for column in table.columns if column.role in (None, "value") and column not in used]:
         notes.append(f"not used: {listed(unused, 20)}")
+    if not hours.pollutants() and not station_file:
+        notes.append("it has no pollutant that Hazecast knows; to name one, pass --column pm25=NAME")
     first, last = (rfc3339(time, hours.zone) for time in (hours.start, hours.last))
     notes.append(f"{counted(len(hours), 'hour')} from {first} to {last}, on the clock of {hours.zone}")
     return hours

@@ -48,7 +48,7 @@ def in_time(values: dict[Channel, Floats], times: Times, changes_only: bool) -> 
     sharing: defaultdict[bytes, list[Channel]] = defaultdict(list)  # a wide table's rows are timed once
     for channel in values:
         sharing[channel.rows.tobytes()].append(channel)
-    series = {}
+    series: dict[Channel, Series] = {}
     for channels in sharing.values():
         rows = channels[0].rows
         stamps = times.instants(rows, np.logical_or.reduce([~np.isnan(values[each]) for each in channels]))
@@ -81,10 +81,10 @@ def _own_pace(stamps: Floats, periods: Floats, values: Floats) -> Floats:
 
 
 def _held(quantity: str, times: Floats, values: Floats, step: float) -> Series:
-    """A record of changes as minutes: each value lasts until the next, and the last for a minute."""
+    """A record of changes as minutes: each value lasts until the next. Older records are hourly."""
     order = np.argsort(times, kind="stable")
     first = np.ceil(times[order] / 60).astype(np.int64)
-    lengths = np.minimum(np.diff(first, append=first[-1] + 1), LONGEST_HOLD // 60)
+    lengths = np.minimum(np.diff(first, append=first[-1] + (60 if step == HOUR else 1)), LONGEST_HOLD // 60)
     minutes = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
     periods = np.full(len(minutes), 60.0)
     return Series(quantity, 60.0 * minutes, periods, np.repeat(values[order], lengths), step)

@@ -22,7 +22,7 @@ _GLUE = " / "
 _CODE = "id|code|num|number|no|nr|aqs|kod|codigo"
 # Words that tell apart the outputs of one instrument, rather than two places.
 _VARIANT = re.compile(
-    r"\b(?:raw|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b| [ab]$"
+    r"\b(?:raw|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b|(?<!site)(?<!station) [ab]$"
 )
 
 
@@ -91,7 +91,8 @@ def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site:
             split.append(channel)
         else:
             split += [
-                replace(channel, name=f"{channel.name}{_GLUE}{label}", rows=part) for label, part in parts.items()
+                replace(channel, name=f"{channel.name}{_GLUE}{label}", rows=part, instrument=label)
+                for label, part in parts.items()
             ]
     return split
 
@@ -113,7 +114,7 @@ def choose(table: Table, channels: list[Channel], site: str, options: FileOption
 
 
 def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
-    named = [c for c in channels if options.columns.get(c.quantity, "").casefold() == c.column.label.casefold()]
+    named = [c for c in channels if (name := options.columns.get(c.quantity)) and name.casefold() in _names(c)]
     sites = list(dict.fromkeys(channel.site for channel in named or channels if channel.site))
     if sites:
         site = _pick(sites, options.site)
@@ -130,17 +131,15 @@ def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes
     return [channel for channel in channels if channel.name in names or channel in shared]
 
 
-def _named(rivals: list[Channel], name: str, known: list[str]) -> list[Channel]:
-    def names(channel: Channel) -> set[str]:
-        texts = (
-            channel.name,
-            channel.name.split(_GLUE)[0],
-            channel.column.label,
-            f"#{channel.column.position + 1}",
-        )
-        return {text.casefold() for text in texts}
+def _names(channel: Channel) -> set[str]:
+    """What --column may call a series."""
+    column = channel.column
+    texts = (channel.name, channel.headings[0], channel.site, column.label, f"#{column.position + 1}")
+    return {text.casefold() for text in texts}
 
-    if found := [channel for channel in rivals if name.casefold() in names(channel)]:
+
+def _named(rivals: list[Channel], name: str, known: list[str]) -> list[Channel]:
+    if found := [channel for channel in rivals if name.casefold() in _names(channel)]:
         return found
     raise InputError(f"it has no {quoted(name)} for --column, only {listed(known)}")
 
@@ -158,12 +157,15 @@ def _best(rivals: list[Channel], one_site: bool, notes: list[str]) -> Channel | 
     def rank(channel: Channel) -> int:
         return name_rank(channel.headings[0])
 
-    best = min(rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw"), rank(c), -round(np.log(_size(c)) * 10)))
+    best = min(rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw|msl"), rank(c), -round(np.log(_size(c)) * 10)))
     others = [channel for channel in rivals if channel is not best]
-    stems = {" ".join(_VARIANT.sub("", words(channel.name)).split()) for channel in rivals}
+    stems = {(*_VARIANT.sub("", words(c.headings[0])).split(), c.instrument) for c in rivals}
     plainest = rank(best) == 0 and all(map(rank, others))
     quantity, option = best.quantity, f"--column {best.quantity}=NAME"
-    if one_site or plainest or len(stems) == 1:
+    # Two columns with one heading are more likely two places than two ways to measure.
+    twins = len(stems) == 1 and len({channel.headings[0] for channel in rivals}) == len(rivals)
+    weather = quantity not in POLLUTANTS and rank(best) <= 1 and not best.instrument
+    if one_site or plainest or twins or weather:
         notes.append(f"{quantity} is also in {listed((c.name for c in others), 10)}; to switch, pass {option}")
         return best
     problem = f"it has {len(rivals)} series of {quantity}, perhaps from several stations"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from hazecast.air.quantities import Ints
 from hazecast.errors import InputError
@@ -18,6 +19,10 @@ from hazecast.inputs.files.wording import counted, listed, quoted
 MOST_HEADER_ROWS = 12
 SAMPLE_ROWS = 60
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+
+
+def _bare(cell: str) -> str:
+    return cell.strip().strip("'")  # some portals quote dates so, to keep spreadsheets off them
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +41,13 @@ class Column:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.of(self.raw).rewritten(str.strip)
+        return Cells.of(self.raw).rewritten(_bare)
 
     @cached_property
     def sample(self) -> list[str]:
         """Some cells that are not empty, from the top and from all the way down."""
         spread = self.raw[SAMPLE_ROWS :: len(self.raw) // SAMPLE_ROWS + 1]
-        return [cell.strip() for cell in (*self.raw[:SAMPLE_ROWS], *spread) if cell.strip()]
+        return [_bare(cell) for cell in (*self.raw[:SAMPLE_ROWS], *spread) if cell.strip()]
 
     @property
     def role(self) -> str | None:
@@ -77,7 +82,7 @@ class Table:
 
 
 def find_table(sheet: Sheet, notes: list[str]) -> Table:
-    top = [[cell.strip() for cell in row] for row in sheet.grid[:TITLE_ROWS].tolist()]
+    top = [[_bare(cell) for cell in row] for row in sheet.grid[:TITLE_ROWS].tolist()]
     header, first = _find_header(top)
     names = top[header] if header >= 0 else [""] * len(top[0])
     title, below = top[: max(header, 0)], top[header + 1 : first]
@@ -153,10 +158,13 @@ def _without_broken_lines(body: Texts, width: int, widths: list[int], lines: Int
 
 def _side_by_side(names: list[str], body: Texts) -> tuple[list[str], Texts]:
     """Reports that run out of width go on below, under a new header. Each heading gets its own column."""
-    if role_of(names[0]) != "time":
+    at = next((at for at, name in enumerate(names) if role_of(name) == "time"), None)
+    if at is None:
         return names, body
-    headers = [row for row in np.flatnonzero(body[:, 0] == names[0]) if header_score(body[row].tolist()) > 2]
-    blocks = {row: [cell.strip() for cell in body[row]] for row in headers}
+    headers = np.flatnonzero(pd.Series(body[:, at], dtype=object).isin(set(names) - {""})).tolist()
+    blocks = {row: [_bare(cell) for cell in body[row]] for row in headers}
+    blocks = {row: block for row, block in blocks.items() if names[at] in block and not any(map(is_date, block))}
+    headers = list(blocks)
     if all(block == names for block in blocks.values()):
         return names, body
     places: dict[tuple[str, int], int] = {}

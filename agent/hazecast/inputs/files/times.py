@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -24,6 +25,7 @@ HOURS_ONLY = (
     "Hazecast needs hourly or shorter means (only `hazecast reproduce aqi` takes daily ones), so download "
     "those; if a column holds the hour, pass --column time=DATE+HOUR; if each row is one hour, --period 60"
 )
+_ABOUT_TIME = r"utc|gmt|tz|time\w*|zone|hour\w*|dates?|data|zeit\w*|heures?|horas?"  # Paris Est is no zone
 _LOCAL = "local|lt|lst"
 _STAMPED = re.compile(
     r"(?:hour|time|period|interval)[ -](?:(?P<end>ending)|beginning|starting)"
@@ -68,7 +70,7 @@ class Times:
         if options.zone:
             return options.zone
         named = {self.known_zones[index] for index in np.unique(self.zones[rows]) if index >= 0}
-        if len(named) == 1 and hasattr(zone := next(iter(named)), "key"):
+        if len(named) == 1 and isinstance(zone := named.pop(), ZoneInfo):
             return zone
         instants = self.instants(rows, np.zeros(len(rows), bool))
         local = np.where(np.isnan(self.local_offset[rows]), self.wall[rows] - instants, self.local_offset[rows])
@@ -165,8 +167,9 @@ def _zones(table: Table, clock: Clock, options: FileOptions) -> tuple[Ints, list
     """The zone of each row, should it have no offset, and who says so."""
     for column in table.with_role("zone"):
         zones = [zone_in_cell(text) for text in column.cells.texts]
-        if known := [zone for zone in dict.fromkeys(zones) if hasattr(zone, "key") and zone]:
-            index = np.array([known.index(zone) if zone in known else -1 for zone in zones], np.int64)
+        known: list[tzinfo] = [zone for zone in dict.fromkeys(zones) if isinstance(zone, ZoneInfo)]
+        if known:
+            index = np.array([known.index(zone) if zone and zone in known else -1 for zone in zones], np.int64)
             return index[column.cells.codes], known, f"in the zone under {quoted(column.label)}"
     choices = (
         (zone_stated(clock.heading), "as its heading says"),
@@ -182,9 +185,9 @@ def _zones(table: Table, clock: Clock, options: FileOptions) -> tuple[Ints, list
 
 def _zone_in_title(table: Table, clock: Clock) -> tzinfo | None:
     # A line with a time of day says when the file was made, which may have been in another zone.
-    lines = [" ".join(row) for row in table.title]
+    lines = [line for row in table.title if says(line := " ".join(row), _ABOUT_TIME) or re.search("/|时", line)]
     stated = {zone_stated(line) for line in lines if not re.search(r"(?<![-+\d])\d\d?:\d\d", line)} - {None}
-    stated = {zone for zone in stated if hasattr(zone, "key")} or stated
+    stated = {zone for zone in stated if isinstance(zone, ZoneInfo)} or stated
     if len(stated) != 1 or (stated == {UTC} and says(clock.heading, _LOCAL)):
         return None
     return stated.pop()
@@ -201,7 +204,7 @@ def _stamped_at_end(
         return bool(stated["end"] or stated["end_of"]), "as the file says"
     if habits.stamps:
         return habits.stamps == "end", f"as {habits.publisher} writes them; see --stamps"
-    if stamps.hours_to_24:
+    if stamps.hours_to_24 and np.isnan(stamps.offset).all():  # with an offset, it is only ISO's midnight
         return True, "its days run to 24:00; see --stamps"
     return False, "if it is the end, pass --stamps end"
 

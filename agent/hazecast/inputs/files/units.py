@@ -17,8 +17,10 @@ MEDIANS = {
     "humidity": {"%": (1, 110)},
     "pressure": {"hPa": (500, 1100), "Pa": (50_000, 110_000), "kPa": (50, 110), "inHg": (20, 33)},
 }
+LEAST_CO = 0.02  # mg/m3; the cleanest air on Earth holds twice this
 PPM_BELOW = 0.25  # a gas that never passes this is not in ug/m3
 _MICRO_MANGLED = re.compile(r"(?:[^\x00-\x7f]|\?)+g/m(?:[^\x00-\x7f]|[?3])*")  # by a wrong code page
+_AMOUNT = re.compile(r"(?<![\w.])\d[\d.,]* ?(?:pp|[µμum]g|%|°)")
 _BRACKETED_RATIO = re.compile(r"[(\[]([^()\[\]]*\w/\w[^()\[\]]*)[)\]]")
 
 
@@ -37,6 +39,7 @@ def unit_in_headings(quantity: str, headings: tuple[str, ...]) -> str | None:
 def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
     """From a line about units, such as "All values in ppb" or "NO2 in ppb, CO in ppm"."""
     parts = [part for row in title for part in re.split(r"[,;]| and ", " ".join(row))]
+    parts = [part for part in parts if not _AMOUNT.search(part)]  # a limit value says nothing of the rows
     about = {part: {quantity_named(word) for word in re.findall(r"[\w.]{2,}", part)} - {None} for part in parts}
     own = [part for part in parts if quantity in about[part]]
     general = [part for part in parts if not about[part] and quantity in POLLUTANTS]
@@ -65,5 +68,8 @@ def unit_of_values(quantity: str, values: Floats) -> str:
 def check_co(values: Floats, unit: str) -> None:
     """Headings and station files have CO wrong by a factor of 1000 often enough. `values` are converted."""
     values = values[~np.isin(values, [*CODES, *DOUBTFUL_CODES])]
-    if len(values) and (median := np.median(values)) > MEDIANS["co"]["ug/m3"][0]:
+    if not len(values):
+        return
+    median = np.median(values)
+    if median > MEDIANS["co"]["ug/m3"][0] or (unit in ("ug/m3", "ppb") and 0 < values.max() < LEAST_CO):
         raise InputError(f"co is hardly in {unit}: that would make it around {median:g} mg/m3")

@@ -1,0 +1,238 @@
+"""init, doctor, status, watch and test-alert, with a real broker and agent. The sensors are simulated."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from threading import Event, Thread
+
+import pytest
+
+import rig
+from hazecast.air.hours import HOUR
+from hazecast.messages.envelope import encode
+from hazecast.messages.health import agent_message
+from hazecast.service.config import BrokerConfig, load_config
+from hazecast.service.embedded import embedded_broker, free_port
+from made_up import made_up_hours
+
+TOPIC = "tele/yard/SENSOR"
+TASMOTA = f'{rig.ONE_STATION}[[station.source]]\ntopic = "{TOPIC}"\nformat = "tasmota"\n'
+needs_mosquitto = pytest.mark.skipif(not rig.MOSQUITTO, reason="needs Mosquitto")
+
+
+@contextmanager
+def tasmota(broker_config, *, hours_east=0, dead=False):
+    """It sends five times a second. A board whose particle sensor is dead leaves that block out."""
+    stop = Event()
+
+    def send():
+        while not stop.wait(0.2):
+            stamp = f"{datetime.now(UTC) + timedelta(hours=hours_east):%Y-%m-%dT%H:%M:%S}"
+            particles = {} if dead else {"PMS5003": {"PM2.5": 51, "PM10": 66}}
+            link.publish(TOPIC, {"Time": stamp, **particles, "BME280": {"Temperature": 8.4}, "TempUnit": "C"})
+
+    with rig.Listener(broker_config, ()) as link:
+        thread = Thread(target=send)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
+def at(broker):
+    return "--broker", f"127.0.0.1:{broker.port}"
+
+
+def checks(hazecast, *arguments):
+    done = hazecast("doctor", "--json", *arguments)
+    report = json.loads(done.stdout)
+    assert done.returncode == (0 if report["ok"] else 1)
+    return report["ok"], {check["check"]: f"{check['result']}: {check['text']}" for check in report["checks"]}
+
+
+def test_init_writes_what_doctor_then_passes(hazecast, tmp_path):
+    login = BrokerConfig(port=free_port(), username="tech", password='se"cret', embedded=True)
+    arguments = ("init", *at(login), "--username", "tech", "--seconds", 1, "--timezone", "Asia/Tokyo")
+    with embedded_broker(login), tasmota(login, hours_east=1):
+        wrong = hazecast(*arguments, cwd=tmp_path, env=os.environ | {"HAZECAST_PASSWORD": "guess"})
+        assert (wrong.returncode, list(tmp_path.iterdir())) == (1, [])
+        assert "guess" not in wrong.stderr
+        assert "--username" in wrong.stderr
+
+        done = hazecast(*arguments, cwd=tmp_path, env=os.environ | {"HAZECAST_PASSWORD": 'se"cret'})
+        assert "tasmota on tele/yard/SENSOR: PM2.5 51 ug/m3, PM10 66 ug/m3" in done.stderr
+        file = tmp_path / "hazecast.toml"
+        ok, found = checks(hazecast, "--config", file)
+    config = load_config(file)
+    (station,) = config.stations
+    assert (station.id, str(station.timezone), station.sources[0].timezone) == ("yard", "Asia/Tokyo", "+01:00")
+    assert config.broker.secret() == 'se"cret'
+    assert "cret" not in file.read_text()
+    assert os.name == "nt" or config.broker.password_file.stat().st_mode & 0o077 == 0
+    assert ok
+    assert found["agent"].startswith("warn: it has not run here yet")
+    assert found["source yard"].startswith("ok: tele/yard/SENSOR: PM2.5 51")
+    assert not (tmp_path / "state").exists()
+
+
+def test_init_without_a_broker_and_never_over_a_file(hazecast, tmp_path):
+    assert hazecast("init", "--embedded", "--standard", "EU-EEA", cwd=tmp_path).returncode == 0
+    again = hazecast("init", "--embedded", cwd=tmp_path)
+    config = load_config(tmp_path / "hazecast.toml")
+    assert (again.returncode, config.broker.embedded, config.standard.name) == (2, True, "eu-eea")
+    assert "--force" in again.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_init_asks_again_after_a_bad_answer(hazecast, tmp_path):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"mars\nin-naqi\nIndia\nAsia/Kolkata\n")
+    done = hazecast("init", "--embedded", cwd=tmp_path, stdin=terminal)
+    os.close(keyboard)
+    os.close(terminal)
+    config = load_config(tmp_path / "hazecast.toml")
+    assert (config.standard.name, str(config.stations[0].timezone)) == ("in-naqi", "Asia/Kolkata")
+    assert "'India' is not a time zone" in done.stderr
+
+
+def test_doctor_leaves_a_running_agent_alone_and_fails_a_dead_one(hazecast, broker, listener, start_agent):
+    agent = start_agent(TASMOTA)
+    with tasmota(broker.config):
+        ok, found = checks(hazecast, "--config", agent.config)
+    assert ok, found
+    assert {message["status"] for message in listener.messages("_agent/gateway")} == {"online"}
+    assert agent.log.count("connected to") == 1
+    others = {topic for topic, _, _ in listener.heard if not topic.startswith(("hazecast/yard/", "hazecast/_agent/"))}
+    assert [topic.rsplit("/", 1)[0] for topic in others] == ["hazecast/_doctor"]
+
+    agent.kill()
+    listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
+    ok, found = checks(hazecast, "--config", agent.config, "--seconds", 0.1)
+    assert not ok
+    assert found["agent"].startswith("fail: gateway is offline")
+    assert "PM2.5 51" in found["source yard"]  # from the store, since nothing was sent meanwhile
+
+
+def test_doctor_finds_a_dead_sensor_a_corrupt_database_and_a_bad_model(hazecast, broker, tmp_path):
+    agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA, top='model = "."')
+    agent.state_dir.mkdir()
+    (agent.state_dir / "hazecast.db").write_bytes(b"not a database" * 100)
+    with tasmota(broker.config, dead=True):
+        _, found = checks(hazecast, "--config", agent.config, "--seconds", 1)
+    assert found["source yard"].startswith("fail: it sends no pollutant")
+    assert "corrupt" in found["database"]
+    assert [found[check][:4] for check in ("database", "model", "agent")] == ["fail"] * 3
+
+
+@needs_mosquitto
+def test_an_acl_that_drops_messages_is_noticed(hazecast, tmp_path):
+    (tmp_path / "acl").write_text("topic read #\n")
+    with rig.Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker:
+        agent = rig.Agent(tmp_path / "gateway", broker.port)
+        _, found = checks(hazecast, "--config", agent.config, "--seconds", 0.1)
+    assert found["permission"].startswith("fail: a probe")
+    assert found["source yard"].startswith("fail: hazecast/yard/reading: nothing came")
+
+
+@needs_mosquitto
+def test_tls_needs_the_authority(hazecast, tmp_path):
+    import trustme
+
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "broker.pem")
+    with rig.Broker(tmp_path, f"allow_anonymous true\ncertfile {pem}\nkeyfile {pem}") as broker:
+        _, untrusted = checks(hazecast, *at(broker), "--tls")
+        _, trusted = checks(hazecast, *at(broker), "--ca-file", tmp_path / "ca.pem")
+    assert "is not trusted" in untrusted["broker"]
+    assert "--ca-file" in untrusted["broker"]
+    assert [trusted[check][:4] for check in ("tls", "gateway", "agent")] == ["ok: ", "skip", "fail"]
+
+
+def test_status_from_the_store_and_from_afar(hazecast, broker, listener, start_agent):
+    agent = start_agent(rig.ONE_STATION + 'name = "[bold]=1+1[/]"\n')
+    listener.send(rig.hourly(rig.last_full_hour(), pm25=200, pm10=230))
+    listener.expect("yard/health", lambda health: health["last_hour"])
+    for place in (("--config", agent.config), at(broker)):
+        report = json.loads(hazecast("status", "--json", *place).stdout)
+        (station,) = report["stations"]
+        assert report["ok"]
+        assert bool(report["not_checked"]) == (place[0] == "--broker")
+        assert station["forecast"] == listener.expect("yard/forecast")
+        assert [alert["state"] for alert in station["alerts"]] == ["warning"]
+
+    agent.kill()
+    listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
+    text = hazecast("status", *at(broker)).stdout
+    assert "PROBLEM: the agent gateway is offline" in text
+    assert "[bold]=1+1[/] (yard): Not watched" in text
+    assert "200 ug/m3" in text
+    assert "\x1b" not in text
+
+    broker.stop()
+    report = json.loads(hazecast("status", "--json", "--config", agent.config).stdout)
+    assert (report["ok"], report["stations"][0]["now"]["pollutants"]["pm25"]["value"]) == (False, 200)
+
+
+def test_expired_messages_never_read_as_fine(hazecast, broker, listener, start_agent):
+    long_ago = rig.last_full_hour() - 24 * HOUR
+    start_agent(clock=long_ago + HOUR + 60)
+    listener.send(rig.hourly(long_ago, pm25=200, pm10=230))
+    listener.expect("yard/health", lambda health: health["last_hour"])
+    listener.publish("hazecast/junk/now", {"expires": "soon"}, retain=True)
+
+    report = json.loads(hazecast("status", "--json", *at(broker)).stdout)
+    (station,) = report["stations"]
+    assert (report["ok"], station["condition"], station["now"], station["forecast"]) == (False, "stale", None, None)
+    assert [alert["state"] for alert in station["alerts"]] == ["unknown"]
+    _, found = checks(hazecast, *at(broker))
+    assert (found["agent"][:23], found["station yard"][:4]) == ("fail: gateway is silent", "fail")
+    lines = hazecast("watch", *at(broker), "--seconds", 1).stdout
+    for news in ("yard now: EXPIRED", "alert/index: UNKNOWN", "gateway: is silent", "junk now: not a message of ours"):
+        assert news in lines
+
+
+def test_watch_follows_news_silence_and_a_test_alert(hazecast, broker, listener, start_agent):
+    agent = start_agent()
+    command = [sys.executable, "-m", "hazecast", "watch", *at(broker)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as watch:
+
+        def line_with(text):
+            return next(line for line in watch.stdout if text in line)
+
+        try:
+            line_with("agent gateway: is online")
+            listener.send(rig.hourly(rig.last_full_hour(), pm25=200, pm10=230))
+            assert "PM2.5  200 ug/m3" in line_with("yard now")
+            assert "WARNING" in line_with("yard alert/index")
+            assert hazecast("test-alert", "--config", agent.config).returncode == 0
+            assert "TEST" in line_with("yard test-alert")
+            fading = agent_message("other", online=True, problems={}, totals={}, issued=time.time() - 179)
+            listener.publish("hazecast/_agent/other", encode(fading))
+            line_with("agent other: is silent")
+            with rig.Listener(broker.config) as late:
+                late.expect("yard/health")
+            assert late.messages("yard/test-alert") == []
+            broker.stop()
+            line_with("broker: LOST")
+        finally:
+            watch.terminate()
+
+
+@needs_mosquitto
+def test_status_sees_more_stations_than_the_broker_would_queue(hazecast, broker):
+    from hazecast.air.quality import check
+    from hazecast.air.standards import load_standard
+    from hazecast.messages.now import now_message
+
+    hour = encode(now_message("any", check(made_up_hours(pm25=[12])), load_standard("us-epa"), (), {}, 0))
+    with rig.Listener(broker.config, ()) as link:
+        sent = [link.client.publish(f"hazecast/s{n}/now", hour, qos=1, retain=True) for n in range(1500)]
+        sent[-1].wait_for_publish(30)
+    assert len(json.loads(hazecast("status", "--json", *at(broker)).stdout)["stations"]) == 1500

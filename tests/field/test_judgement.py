@@ -1,0 +1,145 @@
+"""The pure parts of the field commands, on made-up readings and payloads."""
+
+import json
+import tomllib
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.air.readings import Reading
+from hazecast.cli.connection import broker_config, parse_address
+from hazecast.errors import InputError
+from hazecast.field.discovery import Discovery
+from hazecast.field.draft import draft
+from hazecast.field.published import read_message
+from hazecast.field.sources import Heard, judge
+from hazecast.messages.health import agent_message
+from hazecast.service.config import BrokerConfig, Config, StationConfig
+from hazecast.service.roster import Roster
+
+NOW = 1_767_225_600
+AIR = {"pm25": 12.0, "pm10": 20.0}
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("gateway.local", ("gateway.local", 1883)),
+        (" 192.168.1.20:1884 ", ("192.168.1.20", 1884)),
+        ("[::1]:1884", ("::1", 1884)),
+        ("MQTT://gateway/", ("gateway", 1883)),
+        ("mqtts://gateway", ("gateway", 8883)),
+    ],
+)
+def test_addresses_as_people_type_them(text, address):
+    assert broker_config(parse_address(text)).address == address
+
+
+@pytest.mark.parametrize("text", ["gateway:0", "gateway:70000", "gateway:x", "http://gateway", "me:secret@gateway"])
+def test_bad_addresses_are_not_quoted(text):
+    with pytest.raises(InputError, match="HOST:PORT") as error:
+        parse_address(text)
+    assert text not in str(error.value)
+
+
+def test_options_go_over_the_configuration():
+    configured = BrokerConfig(username="agent", password="one", tls=True)
+    moved = broker_config({"host": "gateway"}, configured)
+    assert (moved.address, moved.secret()) == (("gateway", 8883), "one")
+    assert broker_config({"username": "guest"}, configured).secret() is None
+
+
+def samples(every, last_ago, values=AIR, period=0):
+    return [Reading(NOW - last_ago - period - every * back, period, values) for back in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("known", "result", "words"),
+    [
+        ({}, "fail", "nothing came"),
+        ({"undated": True}, "fail", "only an old message"),
+        ({"unreadable": "not JSON"}, "fail", "not JSON"),
+        ({"live": [Reading(None, 0, AIR)]}, "ok", "PM2.5 12"),
+        ({"live": [Reading(None, 0, AIR)], "problems": ["no2 has no unit"]}, "warn", "no unit"),
+        ({"live": [Reading(None, 0, {"pm25": 0, "pm10": 0})]}, "warn", "dead sensor"),
+        ({"live": [Reading(None, 0, {"pm25": 9999}, {"pm25": "sentinel"})]}, "fail", "error code"),
+        ({"live": [Reading(None, 0, AIR, {"pm25": "sentinel"})]}, "warn", "error code"),
+        ({"live": [Reading(NOW - HOUR, 0, AIR)]}, "fail", "timezone"),
+        ({"live": [Reading(NOW + 400, 0, AIR)]}, "fail", "ahead"),
+        ({"live": [Reading(NOW - 2 * HOUR, HOUR, AIR)]}, "ok", "PM2.5 12"),
+        ({"earlier": samples(300, 290)}, "ok", "4 min ago"),
+        ({"earlier": samples(10, 290)}, "warn", "silent"),
+        ({"earlier": samples(300, 1500)}, "fail", "silent"),
+        ({"earlier": samples(HOUR, 5000, period=HOUR)}, "ok", "83 min ago"),
+        ({"earlier": samples(HOUR, 7300, period=HOUR)}, "fail", "silent"),
+    ],
+)
+def test_a_source_is_judged_by_its_own_pace(known, result, words):
+    (route,) = Roster(Config(station=[StationConfig(id="yard", timezone="UTC")])).routes("hazecast/yard/reading")
+    verdict = judge(Heard(route, **known), 10, NOW)
+    assert verdict[0] == result
+    assert words in verdict[1]
+
+
+def drafted(messages, zone=UTC):
+    found = Discovery(zone)
+    for topic, payload in messages:
+        found.hear(topic, (payload if isinstance(payload, str) else json.dumps(payload)).encode(), NOW, retained=False)
+    text = draft(BrokerConfig(), "us-epa", zone, found.stations() or {"station": None}, NOW)
+    return Config.model_validate(tomllib.loads(text)), text
+
+
+def test_devices_become_stations():
+    india = ZoneInfo("Asia/Kolkata")
+    config, _ = drafted(
+        [
+            ("zigbee2mqtt/yard", {"pm25": 8, "linkquality": 90}),
+            ("zigbee2mqtt/Living room", {"temperature": 21, "linkquality": 90}),
+            ("zigbee2mqtt/lamp", {"state": "ON", "linkquality": 90}),
+            ("hazecast/yard/reading", {"time": rfc3339(NOW - 1.5 * HOUR, india), "period": HOUR, "no2": 30}),
+            ("roof/sensor/pm_2_5/state", "12"),
+            ("roof/sensor/pm_10/state", "20"),
+        ],
+        india,
+    )
+    assert {station.id: [(one.topic, one.format) for one in station.sources] for station in config.stations} == {
+        "yard": [],
+        "roof": [("roof/sensor/+/state", "esphome")],
+        "yard-2": [("zigbee2mqtt/yard", "zigbee2mqtt")],
+    }
+
+
+@pytest.mark.parametrize(
+    ("stamp", "timezone"),
+    [
+        ("2026-01-01T01:00:03", None),
+        ("2026-01-01T00:00:03", "+00:00"),
+        ("2025-12-31T20:30:00", "-03:30"),
+        ("2026-01-01T09:00:00+09:00", None),
+        ("1970-01-01T00:05:00", None),
+    ],
+)
+def test_the_zone_of_a_device_clock_is_worked_out(stamp, timezone):
+    config, _ = drafted([("tele/yard/SENSOR", {"Time": stamp, "SDS0X1": {"PM2.5": 5}})], ZoneInfo("Europe/Berlin"))
+    assert config.stations[0].sources[0].timezone == timezone
+
+
+def test_two_devices_on_one_topic_are_pointed_out():
+    assert "several devices" in drafted([("air", {"device_id": name, "PM2.5": 5}) for name in "ab"])[1]
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="+#\0"), min_size=1, max_size=90))
+def test_any_topic_gives_a_configuration_that_loads(level):
+    config, _ = drafted([(f"site/{level}", {"PM2.5": 5})])
+    assert [source.topic for source in config.stations[0].sources] in ([f"site/{level}"], [])
+
+
+@pytest.mark.parametrize("change", [{"expires": "soon"}, {"issued": None}, {"status": "fine"}, {"problems": []}])
+def test_a_message_that_is_not_ours_is_passed_over(change):
+    message = agent_message("gateway", online=True, problems={}, totals={}, issued=NOW)
+    assert read_message("hazecast/_agent/gateway", json.dumps(message).encode()) == message
+    assert read_message("hazecast/_agent/gateway", json.dumps(message | change).encode()) is None
