@@ -53,4 +53,3 @@ def test_minimise_starts_at_the_first_point_skips_repeats_and_survives_nan():
     assert tried[0] == 30
     assert len(set(tried)) == len(tried) < 80
     assert found.point[0] == pytest.approx(20, abs=0.5)
-    assert found.curve == sorted(found.curve, reverse=True)

@@ -32,12 +32,13 @@ _USUAL_CHANGE = 0.27  # of a daily value's logarithm, until the station has show
 _LEAST_CHANGE = 0.03
 
 # Weights of the hours in each part of a day. None is zero, so a missing hour falls back on its neighbours.
-_CLOCK = np.arange(24)
-_WHOLE, _EVENING, _AFTERNOON = 0, 2, 4
-_PARTS = np.exp(
-    -np.abs(_CLOCK - np.array([[0], [23], [23], [23], [15], [8], [0]]))
-    / np.array([[np.inf], [0.6], [2], [5], [1.5], [2], [2]])
+_PARTS = np.array(
+    [
+        np.exp(-np.abs(np.arange(24) - hour) / reach)
+        for hour, reach in [(0, np.inf), (23, 0.6), (23, 2), (23, 5), (15, 1.5), (8, 2), (0, 2)]
+    ]
 )
+_WHOLE, _EVENING, _AFTERNOON = 0, 2, 4  # rows of _PARTS
 # Weights of the days in the usual level, last week's, the last days', and the latest value alone.
 _SPANS = np.exp(-np.arange(MEMORY)[::-1] / np.array([[20], [5], [1.5], [0.05]]))
 
@@ -81,21 +82,19 @@ def daily_inputs(standard: Standard, hours: Hours, first: int) -> DailyInputs:
     level, unusual, usual = past.levels[:, 0], parts[MEMORY:] - past.parts, past.parts[..., columns]
     # Calm and wild stations look more alike in these units. The root did better than the change itself.
     spread = np.sqrt(past.changes[:, 0] / _USUAL_CHANGE)
-    today, own = logs[MEMORY:, None], unusual[..., columns]
-    gap = np.isnan(today)
-    recent = [
-        np.where(gap, level[:, None] + own[:, :1], today),
-        _week_medians(logs)[:, None],
-        past.levels[:, 1:3],
-    ]
+    own, usual_mean = unusual[..., columns], usual[:, [_WHOLE]]
+    incomplete = np.isnan(logs[MEMORY:, None])
+    today = np.where(incomplete, level[:, None] + own[:, [_WHOLE]], logs[MEMORY:, None])
+    recent = np.concatenate([today, _week_medians(logs)[:, None], past.levels[:, 1:3]], axis=1)
     inputs = _assemble(
         [
-            np.concatenate([np.concatenate(recent, axis=1) - level[:, None], own], axis=1) / spread[:, None],
-            usual[:, [_EVENING, _AFTERNOON]] - usual[:, :1],
-            level[:, None] - usual[:, :1],
+            (recent - level[:, None]) / spread[:, None],
+            own / spread[:, None],  # each part of the day, against its usual value
+            usual[:, [_EVENING, _AFTERNOON]] - usual_mean,  # the station's daily cycle
+            level[:, None] - usual_mean,  # how far the statistic lies above a day's mean
             np.log(past.changes / _USUAL_CHANGE),
-            gap,
-            1 / (1 + past.days[:, None]),
+            incomplete,
+            1 / (1 + past.days[:, None]),  # how short the history is
         ],
         _identities(days.series),
         _surroundings(unusual, dates[MEMORY:]),
@@ -132,10 +131,10 @@ def _day_parts(hours: Hours, dates: Ints) -> Floats:
     grid[clock[rows], day[rows]] = np.hstack(
         [to_logs(hours.values[rows, :_COUNT], np.s_[:]), weather / _WEATHER_SWINGS]
     )
-    grid = grid.reshape(24, -1)
-    seen = ~np.isnan(grid)
+    by_hour = grid.reshape(24, -1)
+    seen = ~np.isnan(by_hour)
     with np.errstate(invalid="ignore"):
-        means = (_PARTS @ np.where(seen, grid, 0)) / (_PARTS @ seen)
+        means = (_PARTS @ np.where(seen, by_hour, 0)) / (_PARTS @ seen)
     return np.asarray(means.reshape(len(_PARTS), len(dates), -1).swapaxes(0, 1))
 
 

@@ -2,6 +2,7 @@
 
 import os
 from importlib.util import find_spec
+from pathlib import Path
 
 from hazecast.errors import InputError
 
@@ -16,3 +17,11 @@ def require_train_extra() -> None:
             'install it with: pip install "hazecast[train]" (in a checkout: pip install ".[train]")'
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def make_out_folder(folder: Path) -> None:
+    """Before the work is done, so that none is lost to a wrong name."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; give another with --out") from None

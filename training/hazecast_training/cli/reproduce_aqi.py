@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hazecast.errors import InputError
-from hazecast_training.cli.extra import require_train_extra
+from hazecast_training.cli.extra import make_out_folder, require_train_extra
 
 
 def aqi(
@@ -29,10 +28,7 @@ def aqi(
     from hazecast_training.papers.aqi_report import error_tables, plot, training_table
 
     cities = {city.name: city for city in read_cities(files)}
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}; give another with --out") from None
+    make_out_folder(out)
 
     by_city = {}
     for name in TEST_DAYS:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from hazecast.cli.files import load, parse_moment, reads_files
 from hazecast.cli.options import ModelOption
 from hazecast.errors import InputError
-from hazecast_training.cli.extra import require_train_extra
+from hazecast_training.cli.extra import make_out_folder, require_train_extra
 
 if TYPE_CHECKING:
     from hazecast.air.hours import Hours
@@ -68,6 +68,8 @@ def grades(
         for path, hours in stations.items()
     }
     graded = {path: _grade(path, hours, cuts[path]) for path, hours in stations.items()}
+    if out:
+        make_out_folder(out)
     for path, hours in stations.items():
         forecasts = forecaster.forecast(hours, np.arange(cuts[path], len(hours)))
         findings = {name: score_references(name, each, forecasts) for name, each in graded[path].items()}

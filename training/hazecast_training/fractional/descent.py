@@ -14,6 +14,7 @@ from hazecast_training.search.swarm import minimise
 EPSILON = 1e-3  # lets a weight leave zero below order 1, and bounds its step above order 1
 LONGEST_GRADIENT = 1.0
 ORDERS = (6 / 9, 11 / 9)  # the range that the paper tries
+AGENTS, GENERATIONS = 4, 3  # of the search within it
 
 # The derivative of a batch's loss by each output, from the outputs [step, case, output].
 Slopes = Callable[[Singles], Singles]
@@ -88,6 +89,7 @@ def choose_order(error: Callable[[float], float], seed: int) -> float:
         return round(float(point[0]), 2)  # so that 1 is exact, and near repeats cost nothing
 
     once = cache(error)
-    return rounded(
-        minimise(lambda point: once(rounded(point)), [ORDERS], agents=4, generations=3, first=[1], seed=seed).point
+    found = minimise(
+        lambda point: once(rounded(point)), [ORDERS], agents=AGENTS, generations=GENERATIONS, first=[1], seed=seed
     )
+    return rounded(found.point)

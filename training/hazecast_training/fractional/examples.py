@@ -9,7 +9,7 @@ from hazecast.air.daily import daily_values
 from hazecast.air.hours import DAY, Hours
 from hazecast.air.quantities import POLLUTANTS, Ints
 from hazecast.air.standards import Standard
-from hazecast.forecast.outlook import DAYS_AHEAD, OUTPUTS, QUANTILES
+from hazecast.forecast.outlook import DAYS_AHEAD, QUANTILES
 from hazecast.forecast.outlook_inputs import INPUTS, daily_inputs, last_closed_date, on_dates, to_logs
 from hazecast.forecast.rnn import STEPS, Network, Singles
 from hazecast_training.fractional.descent import Batch
@@ -22,6 +22,7 @@ POLLUTANT_WEIGHTS = np.array([1 if name in ("pm25", "pm10", "o3") else 0.5 for n
 _QUANTILES = np.tile(np.array([0.09, 0.5, 0.91], np.float32), DAYS_AHEAD)
 _WINDOW = np.arange(1 - STEPS, 1)[:, None]
 _ROWS_AT_ONCE = 1024
+_DAYS_APART = 2**20  # more than any span has, so that no two spans share a day's number
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,17 @@ class Examples:
         window = rows + _WINDOW
         targets = self.targets.take(window, 0).repeat(len(QUANTILES), -1)
         weights = (self.weights.take(window, 0) / window.size).repeat(len(QUANTILES), -1)
-        return Batch(self.inputs.take(window, 0), lambda outputs: ((outputs > targets) - _QUANTILES) * weights, rate)
+
+        def slopes(outputs: Singles) -> Singles:
+            return np.asarray(((outputs > targets) - _QUANTILES) * weights)
+
+        return Batch(self.inputs.take(window, 0), slopes, rate)
 
     def errors(self, network: Network) -> Singles:
         """[origin, lead, quantile]: the target less the forecast."""
         chunks = np.array_split(self.origins, len(self.origins) // _ROWS_AT_ONCE + 1)
         outputs = np.concatenate([network.predict(self.inputs[rows + _WINDOW]) for rows in chunks])
-        return self.targets[self.origins, :, None] - outputs.reshape(-1, DAYS_AHEAD, OUTPUTS // DAYS_AHEAD)
+        return self.targets[self.origins, :, None] - outputs.reshape(-1, DAYS_AHEAD, len(QUANTILES))
 
     def loss(self, network: Network) -> float:
         errors = self.errors(network)
@@ -80,7 +85,7 @@ def _series(span: Span, number: int) -> list[tuple[Singles, Singles, Singles, In
     targets = np.full((len(daily.inputs), *later.shape[1:]), np.nan, np.float32)
     level = np.where(daily.usable, daily.level, np.nan)
     targets[STEPS - 1 :] = (to_logs(later, daily.columns) - level[:, None]) / daily.spread[:, None]
-    known, day_numbers = ~np.isnan(targets), (number << 20) + np.arange(len(targets))
+    known, day_numbers = ~np.isnan(targets), number * _DAYS_APART + np.arange(len(targets))
     return [
         (
             daily.inputs[:, series].copy(),

@@ -16,7 +16,7 @@ from hazecast.errors import InputError
 from hazecast.forecast.outlook import OUTPUTS, SCENARIOS, OutlookModel
 from hazecast.forecast.outlook_inputs import INPUTS, last_closed_date
 from hazecast.forecast.rnn import Network, Shape
-from hazecast_training.fractional.descent import Batch, choose_order, descend, xavier
+from hazecast_training.fractional.descent import AGENTS, GENERATIONS, Batch, choose_order, descend, xavier
 from hazecast_training.fractional.examples import Examples, Span, gather
 from hazecast_training.fractional.roughen import roughened
 
@@ -26,7 +26,7 @@ SHAPE = Shape(INPUTS, OUTPUTS, units=16)
 BATCH = 64
 SITE_DAYS = 20  # the fewest held-out days on which a site's model may prove itself
 STEPS_A_SECOND = 1000  # a slow computer's pace: planning by it gives the same model on any faster one
-TRIALS = 12  # at most, in the search for the order
+TRIALS = AGENTS * GENERATIONS  # at most, in the search for the order
 
 
 @dataclass(frozen=True)
@@ -74,20 +74,20 @@ def _from_scratch(stations: list[Hours], budget: Budget, seed: int) -> tuple[Out
         raise InputError("the outlook cannot be trained without two complete days in a row; give more history")
     steps = budget.steps(POOLED, examples, 0.4)
     network = descend(start, _batches(examples, POOLED, steps, seed), order, decay=POOLED.decay)
-    ranks = _scenario_ranks(gather(_spans(stations, 0, 1)[:: len(STANDARDS)]), network, seed)
+    each_station_once = _spans(stations, 0, 1)[:: len(STANDARDS)]
+    ranks = _scenario_ranks(gather(each_station_once), network, seed)
     facts = {"training": "from scratch", "order": order, "steps": steps, "validation_loss": validation}
     return OutlookModel(network, ranks), facts
 
 
 def _pooled_order(stations: list[Hours], start: Network, budget: Budget, seed: int) -> tuple[float, dict[str, float]]:
     """The best order, and the validation loss of each one tried."""
-    fitting, later = (
-        gather(_with_rough_copies(_spans(stations, 0, 0.8), seed)),
-        gather(_spans(stations, 0.8, 1)),
-    )
+    fitting = gather(_with_rough_copies(_spans(stations, 0, 0.8), seed))
+    later = gather(_spans(stations, 0.8, 1))
     if not len(fitting.origins) or not len(later.origins):
         return 1.0, {}
-    steps, losses = min(budget.steps(POOLED, fitting, 0.4 / TRIALS), POOLED.most_steps // 5), {}
+    steps = min(budget.steps(POOLED, fitting, 0.4 / TRIALS), POOLED.most_steps // 5)
+    losses: dict[str, float] = {}
 
     def error(order: float) -> float:
         if losses and budget.left() < budget.seconds / 3:
@@ -107,13 +107,14 @@ def _fine_tune(
     days = min(len(np.unique(part.keys[part.origins, 0])) for part in (fitting, choosing, judging)) // len(STANDARDS)
     if days < SITE_DAYS:
         return start, {"training": "unchanged", "reason": f"it needs about {5 * SITE_DAYS} days of history"}
-    steps, home, networks = budget.steps(SITE, fitting, 0.8 / TRIALS), start.network.weights, {}
+    steps = budget.steps(SITE, fitting, 0.8 / TRIALS)
+    networks: dict[float, Network] = {}
 
     def error(order: float) -> float:
         if networks and budget.left() < 0:
             return np.nan
         batches = _batches(fitting, SITE, steps, seed)
-        networks[order] = descend(start.network, batches, order, decay=SITE.decay, home=home)
+        networks[order] = descend(start.network, batches, order, decay=SITE.decay, home=start.network.weights)
         return choosing.loss(networks[order])
 
     order = choose_order(error, seed)
@@ -121,12 +122,8 @@ def _fine_tune(
     facts = {"held_out_loss": {"start": round(before, 5), "fine_tuned": round(after, 5)}}
     if not after < before:
         return start, {"training": "unchanged", "reason": "fine-tuning was no better on later days", **facts}
-    return OutlookModel(networks[order], start.ranks), {
-        "training": "fine-tuned",
-        "order": order,
-        "steps": steps,
-        **facts,
-    }
+    tuned = OutlookModel(networks[order], start.ranks)
+    return tuned, {"training": "fine-tuned", "order": order, "steps": steps, **facts}
 
 
 def _spans(stations: list[Hours], begin: float, end: float) -> list[Span]:

@@ -27,7 +27,7 @@ def _distorted(values: Floats, clock: Ints, random: Generator) -> Floats:
     count, width = values.shape
 
     def strength(most: float) -> Floats:
-        return random.uniform(0, most, width) * (random.random(width) < 0.5)
+        return np.asarray(random.uniform(0, most, width) * (random.random(width) < 0.5))
 
     logs = np.log(np.maximum(values, 0.01))
     centre = np.nansum(logs, axis=0) / np.maximum(np.isfinite(logs).sum(axis=0), 1)

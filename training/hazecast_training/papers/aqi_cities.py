@@ -39,10 +39,13 @@ class City:
 
 
 def read_cities(paths: list[Path]) -> list[City]:
-    """Those of the paper's cities whose AQI the files hold, both before the test days and on them."""
+    """Those of the paper's cities whose AQI the files hold, both before the test days and on them.
+
+    Several rows for one city and day, as from several stations, are averaged.
+    """
     rows, cities = pd.concat(_read(path) for path in paths), []
     for name, (first, last) in TEST_DAYS.items():
-        own = rows[rows["city"] == name.casefold()].groupby("date")[list(COLUMNS)].last()
+        own = rows[rows["city"] == name.casefold()].groupby("date")[list(COLUMNS)].mean()
         city = City(name, own.reindex(pd.date_range(pd.Timestamp(first) - pd.Timedelta(days=TRAINING_DAYS), last)))
         if city.can_test("AQI"):
             cities.append(city)

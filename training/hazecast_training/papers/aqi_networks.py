@@ -18,6 +18,8 @@ from hazecast_training.fractional.descent import Batch, descend, xavier
 
 RATE = 0.1
 BATCH = 16  # the paper does not say
+CHANGE_SCALE = 3  # brings a usual day's relative change near 1
+HUBER_LIMIT = 0.7  # a larger error pulls no harder
 _WINDOW = np.arange(-STEPS, 0)[:, None]
 
 
@@ -48,8 +50,8 @@ class Task:
 
     def scaled(self) -> tuple[Singles, Callable[[Singles], Floats]]:
         """[day, 1], with the training days between 0 and 1, and the way back."""
-        low, width = np.nanmin(self.filled[: self.cut]), np.nanmax(self.filled[: self.cut])
-        width = width - low or 1
+        low, high = np.nanmin(self.filled[: self.cut]), np.nanmax(self.filled[: self.cut])
+        width = high - low if high > low else 1
         return ((self.filled - low) / width).astype(np.float32)[:, None], lambda outputs: low + width * outputs[:, 0]
 
 
@@ -81,17 +83,20 @@ def pollutant_rnn(task: Task, seed: int, *, order: float) -> Floats:
     logs, random = task.days.ffill().apply(np.log), default_rng(seed)
     departures = pd.concat([logs - logs.ewm(span=20).mean(), logs.diff()], axis=1)
     inputs = (2 * departures).fillna(0).clip(-2, 2).to_numpy(np.float32).copy(order="C")
-    changes = (3 * (task.observed[1:] / task.filled[:-1] - 1)).astype(np.float32)[:, None]
+    # Row d is the change into day d + 1: the target of the step that reads day d.
+    changes = (CHANGE_SCALE * (task.observed[1:] / task.filled[:-1] - 1)).astype(np.float32)[:, None]
 
     def slopes(targets: Singles, outputs: Singles) -> Singles:
-        return np.where(np.isnan(targets), 0, (outputs - targets).clip(-0.7, 0.7)) / targets.size
+        errors = np.nan_to_num(outputs - targets)  # a day that was not observed teaches nothing
+        return np.asarray(errors.clip(-HUBER_LIMIT, HUBER_LIMIT) / targets.size)
 
     batches = (
         Batch(inputs[days + _WINDOW], partial(slopes, changes[days + _WINDOW]), RATE * (1 - epoch / task.epochs))
         for epoch, days in _shuffled(task, random)
     )
     network = descend(xavier(Shape(inputs.shape[1], 1), random), batches, order, decay=0.02)
-    return np.asarray(persistence(task, seed) * (1 + network.predict(inputs[task.later + _WINDOW])[:, 0] / 3))
+    change = network.predict(inputs[task.later + _WINDOW])[:, 0] / CHANGE_SCALE
+    return np.asarray(persistence(task, seed) * (1 + change))
 
 
 def keras_lstm(task: Task, seed: int) -> Floats:

@@ -13,6 +13,7 @@ from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
 CELLS = {"lstm": (lstm, 4), "rnn": (rnn, 1)}  # with the rows of weights that one unit has
+FORGET_GATE = 2  # its place among an LSTM's blocks of rows
 CHUNK = 256  # cases scored at once; more would fall out of the processor's cache
 LONGEST_GRADIENT = 1.0
 FAINT = 1e-14  # in place of zero, it keeps fading gradients above the subnormal numbers, which are slow
@@ -41,13 +42,14 @@ class Network:
         """As in Keras: Glorot-uniform input weights, orthogonal recurrent ones, and open forget gates."""
 
         def glorot(rows: int, columns: int) -> Array:
-            return (random.uniform(-1, 1, (rows, columns)) * np.sqrt(6 / (rows + columns))).astype(np.float32)
+            return (random.uniform(-1, 1, (rows, columns)) * math.sqrt(6 / (rows + columns))).astype(np.float32)
 
         settings, weights = self.settings, []
         width, units = (self.grades - 1) * (1 if settings.lstm_layers else hours), settings.lstm_units
         for _ in range(settings.lstm_layers):
             rows = CELLS[self.cell][1] * units
-            recurrent, bias = np.linalg.qr(random.normal(size=(rows, units))).Q, np.arange(rows) // units == 2
+            recurrent = np.linalg.qr(random.normal(size=(rows, units))).Q
+            bias = np.arange(rows) // units == FORGET_GATE
             weights.append(np.column_stack([glorot(rows, width), recurrent, bias]))
             width = units
         for rows in [settings.dense_units] * settings.dense_layers + [self.grades]:
@@ -96,7 +98,7 @@ class _Pass:
             shape = (settings.lstm_units, len(windows))
             if random is None:
                 return np.ones(shape, np.float32)
-            return (random.random(shape, np.float32) >= rate) / np.float32(1 - rate)
+            return (random.random(shape, np.float32) >= rate).astype(np.float32) / np.float32(1 - rate)
 
         self._recurrent, self._dense = [], []
         signal = encode(windows, network.grades)
@@ -129,6 +131,8 @@ class _Pass:
 
 
 class _Adam:
+    """With Keras's constants, and the gradient clipped to LONGEST_GRADIENT."""
+
     def __init__(self, weights: Weights, rate: float) -> None:
         self._rate, self._steps = rate, 0
         self._moments = [np.zeros((2, *matrix.shape), np.float32) for matrix in weights]

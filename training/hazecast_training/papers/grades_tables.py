@@ -6,6 +6,7 @@ from dataclasses import astuple
 from hazecast.air.quantities import DISPLAY_NAMES
 from hazecast.forecast.distribution import LEADS
 from hazecast_training.papers.grades import Findings
+from hazecast_training.papers.markdown import markdown_table
 
 PAPER_ORDER = ("pm10", "pm25", "so2", "no2", "co", "o3")
 
@@ -37,10 +38,4 @@ def accuracy_tables(findings: Mapping[str, Findings]) -> str:
         (["By lead", *columns], by_lead),
         (["Chosen", *settings], chosen),
     ]
-    return "\n\n".join(_markdown(header, rows) for header, rows in tables if rows)
-
-
-def _markdown(header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n\n".join(markdown_table(header, rows) for header, rows in tables if rows)

@@ -54,7 +54,6 @@ STEPS: dict[str, Step] = {"hpo": hunter_prey, "woa": whale}
 class Minimum:
     point: Floats
     value: float
-    curve: list[float]  # the least value so far, after each generation
 
 
 def minimise(
@@ -81,7 +80,7 @@ def minimise(
         return np.asarray(low + (position + 1) / 2 * (high - low))
 
     seen: set[bytes] = set()
-    best, least, curve = positions[0].copy(), np.inf, []
+    best, least = positions[0].copy(), np.inf
     for generation in range(generations):
         for agent in range(agents):
             if generation:
@@ -90,5 +89,4 @@ def minimise(
                 seen.add(positions[agent].tobytes())
                 if (value := function(point(positions[agent]))) < least:
                     best, least = positions[agent].copy(), float(value)
-        curve.append(least)
-    return Minimum(point(best), least, curve)
+    return Minimum(point(best), least)
