@@ -100,7 +100,12 @@ def test_recognises_all_of_an_esphome_node_at_once():
 
 @pytest.mark.parametrize(
     ("topic", "payload"),
-    [("hazecast/a/now", {"pm25": 1}), ("zigbee2mqtt/lamp", {"state": "ON"}), ("tele/a/LWT", "Online")],
+    [
+        ("hazecast/a/now", {"pm25": 1}),
+        ("zigbee2mqtt/lamp", {"state": "ON"}),
+        ("tele/a/LWT", "Online"),
+        ("tasmota/discovery/A1/sensors", {"sn": {"PMS5003": {"PM2.5": 4}}}),
+    ],
 )
 def test_recognises_no_sensor_in_other_traffic(topic, payload):
     assert recognise(topic, encoded(payload)) is None

@@ -12,6 +12,8 @@ from hazecast.air.quantities import Bools, Floats, Ints
 from hazecast.air.scales import AVERAGE_HOURS, MILLION, NO_VALUE
 from hazecast.air.standards import Standard
 
+LONGEST_OVERRUN = 7  # hours by which a day's last window may reach into the next
+
 
 @dataclass(frozen=True)
 class Series:
@@ -59,7 +61,7 @@ def daily_values(standard: Standard, hours: Hours, *, at_midnight: bool = False)
     scales, series, count = standard.daily, daily_series(standard), len(hours)
     dates, seconds = np.divmod(hours.local_times, DAY)
     firsts = np.flatnonzero(np.diff(dates, prepend=np.iinfo(np.int32).min))
-    whole, present = scales.millionths(hours.rows(-scales.memory, count + 7).values.T[scales.columns])
+    whole, present = scales.millionths(hours.rows(-scales.memory, count + LONGEST_OVERRUN).values.T[scales.columns])
     totals, counts, valid = running_means(scales, whole[..., None], present[..., None])
     own = slice(scales.memory, scales.memory + count)
 

@@ -12,6 +12,7 @@ from hazecast.air.scales import FIRM, MILLION, NO_VALUE, Scales
 from hazecast.air.standards import Standard
 
 CASES_AT_ONCE = 2048  # keeps the working arrays small, however long the history
+VALUE_BITS, SCALE_BITS = 55, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,17 +127,17 @@ def sub_indices(scales: Scales, totals: Ints, counts: Ints, valid: Bools) -> Par
     totals, counts = scales.rounded(totals, counts)
     values, standing = scales.read(totals, counts, valid)
     cases = np.arange(totals.shape[1])
-    # One maximum picks by standing, then by value, and the low bits keep which scale it was.
-    keys = standing << 60 | values << 5 | np.arange(len(totals))[:, None]
+    # Packed into one number, so that one maximum picks by standing, then by value, and keeps the scale.
+    keys = standing << (VALUE_BITS + SCALE_BITS) | values << SCALE_BITS | np.arange(len(totals))[:, None]
     best = np.zeros((len(POLLUTANTS), len(cases)), np.int64)
     for column, key in zip(scales.columns.tolist(), keys, strict=True):
         np.maximum(best[column], key, out=best[column])
-    best = best.T
-    standing, sources = best >> 60, best & 31
+    rest, sources = np.divmod(best.T, 1 << SCALE_BITS)
+    standing, highest = np.divmod(rest, 1 << VALUE_BITS)
     found = standing > NO_VALUE
     means = totals / counts * (scales.factors / MILLION)
     return (
-        np.where(found, (best >> 5) & ((1 << 55) - 1), np.nan),
+        np.where(found, highest, np.nan),
         np.where(found, means[sources, cases[:, None]], np.nan),
         sources,
         found & (scales.indicative[sources] | (standing < FIRM)),

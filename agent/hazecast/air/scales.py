@@ -15,6 +15,8 @@ from hazecast.air.table import Average, IndexTable, Rounding, ScaleTable
 MILLION = 1_000_000
 LARGEST = 10**7 * MILLION  # far past any real air, and low enough that no product overflows
 AVERAGE_HOURS = {"1h": 1, "8h": 8, "24h": 24, "nowcast": 12}
+# HELD: past the top of a scale that defers to another; its top value counts if the other gives none.
+NO_VALUE, HELD, FIRM = 0, 1, 2
 
 Period = Literal["hourly", "daily"]
 
@@ -111,10 +113,6 @@ class Scales:
         if self._standby.any():
             standing *= ~self._standby | (self._siblings @ (standing == HELD))
         return np.maximum(value, self.index.lowest), standing
-
-
-# HELD: past the top of a scale that defers to another; its top value counts if the other gives none.
-NO_VALUE, HELD, FIRM = 0, 1, 2
 
 
 def _lines(scale: Scale, index: IndexTable) -> list[tuple[int, int, int, int, int]]:

@@ -54,7 +54,7 @@ SPELLINGS = {
     "km/h": "kmh kmh1 kmhr kph kmph kilometershour",
     "mph": "mph mileshour",
     "knots": "kn kt kts knot knots",
-    "degrees": "° deg degree degrees degreescompass degn",
+    "degrees": "° o deg degree degrees degreescompass degn",
     "rad": "rad radians",
     "mm": "mm mmh mmhr millimeters millimetres lm2",
     "cm": "cm",

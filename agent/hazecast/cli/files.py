@@ -55,10 +55,10 @@ def _file_options(
 ) -> "FileOptions":
     from hazecast.air.quantities import QUANTITIES
     from hazecast.inputs.files.options import ROLES, FileOptions
-    from hazecast.inputs.files.zones import parse_zone
+    from hazecast.inputs.stamps import clock_zone
 
     return FileOptions(
-        zone=parse_zone(timezone) if timezone else None,
+        zone=clock_zone(timezone) if timezone else None,
         dates=dates,
         stamps=stamps,
         period=60 * period if period else None,

@@ -8,6 +8,7 @@ from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.units import MOLAR_MASSES
 
 LONGEST_NAME = 200
+SECOND_BEST = 100  # the lowest rank of a corrected or raw form
 
 # Every pattern is matched against plain_name(name): lower case, no accents, words apart by single spaces.
 _DUST = r"(?:pm|mp|mc|particulate matter|particulates?|particulas|particules|feinstaub|dust)(?: conc\w*)?"
@@ -49,16 +50,17 @@ INITIALS = {
     "pressure": "bp|prb",
     "wind_speed": "ws|wind|vv",
     "wind_direction": "wd|dv",
-    "rain": "rf",
+    "rain": "rf|prec",
 }
 _PLAIN_WORDS = (
     r"avg|average|mean|smp|tot|wvt|s|d1|value|val|conc|concentration|mass|weight|atm|env|current|air|ambient"
-    r"|outdoor|rel|relative|[um]g|[um]?g?m3?|3|pp[bm]|deg|degrees?|[cf]|k?h?|h?k?pa|mb|mbar|mm|mmhg|hg|ms|mph"
+    r"|outdoor|rel|relative|[um]g|[um]?g?m3?|3|pp[bm]|deg|degrees?|[cf]|k?h?|h?k?pa|mb|mbar|mm|mmhg|hg"
+    r"|ms|mps|mph|km|kmh|kph|knots"
 )
 # What is said about a quantity, or derived from it, but is not its present value.
 _NOT_A_VALUE = (
     r"i?aqi|caqi|daqi|index|indice|idx|grade|category|class|status|state|flags?|qc|qa|qualifier"
-    r"|valid\w*|units?|method|code|id|name|type|time|date|stamp|count|cnt|number|num|nc|pcs|dl|samples?|n"
+    r"|valid\w*|units?|method|code|id|name|type|time|date|stamp|count|cnt|number|num\d*|nc|pcs|dl|samples?|n"
     r"|resistance|res|[km]?ohms?|rs|r0|ratio|volts?|voltage|[mu]?v|adc|we|ae|aux|op ?[12]|ticks|pt08"
     r"|max|maximum|(?<!\d )min|minimum|peak|std|stdev|stddev|sd\d?|sigma|variance|uncertainty|error|err|fault"
     r"|alarm|alert|threshold|limit|setpoint|target|offset|gain|slope|zero|span|calibration|baseline|trend"
@@ -67,7 +69,7 @@ _NOT_A_VALUE = (
     r"|detected|life|age|(?<!air )quality"
 )
 _NOT_THE_WEATHER = (
-    r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal|inside|indoor|box|case|cabinet|shelter|room|rack"
+    r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal\d*|inside|indoor|box|case|cabinet|shelter|room|rack"
     r"|panel|logger|batt\w*|heater|cell|lamp|sample|inlet|filter|soil|water|dew\w*|wet|feels|apparent|chill"
     r"|colou?r|abs|absolute|specific|vapou?r|altitude|gusts?|vertical|cumulative|total|accumulated"
 )
@@ -111,7 +113,7 @@ def _understand(name: str) -> tuple[str | None, int]:
         return None, 0
     if quantity in MOLAR_MASSES and "raw" in rest.split():  # a gas cell's signal, not yet a concentration
         return None, 0
-    return quantity, 100 * bool(_second_best.search(rest)) + len(_plain_words.sub("", rest).split())
+    return quantity, SECOND_BEST * bool(_second_best.search(rest)) + len(_plain_words.sub("", rest).split())
 
 
 def plain_name(name: str) -> str:

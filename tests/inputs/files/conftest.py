@@ -7,7 +7,7 @@ import pytest
 from hazecast.errors import InputError
 from hazecast.inputs.files import FileOptions, read_hours
 from hazecast.inputs.files.write import station_csv
-from hazecast.inputs.files.zones import parse_zone
+from hazecast.inputs.stamps import clock_zone
 
 
 class Result:
@@ -28,7 +28,7 @@ def read(tmp_path_factory):
 
     def run(content, zone=None, **options):
         path.write_bytes(dedent(content).lstrip("\n").encode() if isinstance(content, str) else content)
-        return Result(read_hours(path, FileOptions(zone=parse_zone(zone) if zone else None, **options)))
+        return Result(read_hours(path, FileOptions(zone=clock_zone(zone) if zone else None, **options)))
 
     return run
 

@@ -7,7 +7,7 @@ import pytest
 
 from hazecast.errors import InputError
 from hazecast.inputs.files import FileOptions, read_hours
-from hazecast.inputs.files.zones import parse_zone
+from hazecast.inputs.stamps import clock_zone
 
 AQS_HEADER = (
     "State Code,County Code,Site Num,Parameter Code,POC,Latitude,Longitude,Datum,Parameter Name,Date Local,"
@@ -250,7 +250,7 @@ def test_influx_query_result(read):
 def test_real_exports_give_the_expected_values(shared):
     folder = shared / "data" / "exports"
     for case in csv.DictReader((folder / "expected.csv").read_text(encoding="utf-8").splitlines()):
-        options = FileOptions(zone=parse_zone(case["timezone"]) if case["timezone"] else None)
+        options = FileOptions(zone=clock_zone(case["timezone"]) if case["timezone"] else None)
         if not case["quantity"]:
             with pytest.raises(InputError, match="stations; pick one with --site"):
                 read_hours(folder / case["file"], options)
@@ -282,3 +282,35 @@ def test_headings_in_any_order_and_case(read, case):
     assert read(header + rows).lines[1:] == ["2025-04-01T03:00:00+03:00,7", "2025-04-01T04:00:00+03:00,8"]
     header = case("Time (LST),Date (UTC),Date (LST),Time (UTC),NO2\n")
     assert read(header + "21:00,8/14/2019,8/13/2019,2:00,3").times == ["2019-08-13T21:00:00-05:00"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AQSID,SiteName,GMTOffset,ValidDate,ValidTime,PM25_AQI,PM25_Measured,PM25,PM25_Unit\n"
+        "1,Park,2,07/05/24,14:00,50,1,9.5,UG/M3",
+        "sensor_id;sensor_type;location;lat;lon;timestamp;P1;P2\n1;SDS011;9;51;7;2024-07-05T14:00:00;20;9.5",
+        "Site,Species,ReadingDateTime,Value,Units,Provisional or Ratified\nKC1,PM2.5,05/07/2024 14:00,9.5,ug m-3,P",
+    ],
+    ids=["AirNow", "Sensor.Community", "London Air"],
+)
+def test_publishers_that_write_utc_without_saying_so(read, refusal, text):
+    assert "--timezone" in refusal(text)
+    assert read(text, "Europe/Berlin").lines[1].startswith("2024-07-05T16:00:00+02:00,9.5")
+
+
+def test_openaq_with_one_gas_in_two_units(read):
+    text = "location_id,parameter,value,unit,datetimeUtc\n"
+    for value, unit in ((20, "µg/m³"), (10.6, "ppb")):
+        text += "".join(f"7,no2,{value},{unit},2025-03-01T0{hour}:00:00Z\n" for hour in range(3))
+    assert read(text)["no2"] == [20] * 3
+    assert read(text, columns={"no2": "no2 / ppb"})["no2"] == [19.945] * 3
+
+
+def test_clarity_gives_its_calibrated_mass(read):
+    pm = "pm2_5ConcMass1HourMean"
+    result = read(f"""
+        startOfPeriod,{pm}.raw,{pm}.value,{pm}.status,pm2_5ConcNum1HourMean.value,no2Conc1HourMean.value
+        2024-03-15T00:00:00Z,20,12,calibrated-ready,30,10
+    """)
+    assert (result["pm25"], result["no2"]) == ([12], [18.816])

@@ -4,6 +4,7 @@ import gzip
 import io
 import zipfile
 from datetime import date, datetime, time, timedelta
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -79,6 +80,20 @@ def test_station_files_come_back_exactly(read, zone, start, cells, quantity):
     assert result.csv == station_csv(hours)
     np.testing.assert_array_equal(result.hours.values, values)
     np.testing.assert_array_equal(result.hours.local_times, hours.local_times)
+
+
+@pytest.mark.parametrize("rows", [1, 200])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *product(["10μg/m3", "−2 °C", "Łódź", "西安"], ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]),
+        *product(["µg/m3", "µg/m³", "°C", "Zürich", "Münster Süd", "São João", "Peñalara", "Crèche"], ["cp1252"]),
+        *product(["高新西区监测站", "西安", "细颗粒物(μg/m3)"], ["gbk"]),
+    ],
+)
+def test_text_in_any_encoding(name, encoding, rows):
+    text = f"time,{name},pm25\n" + "2026-01-01 00:00,1,12\n" * rows
+    assert sheets.to_text(text.replace("\n", "\r\n").encode(encoding)) == text
 
 
 def test_slices_of_real_stations_come_back_exactly(read, shared):

@@ -239,3 +239,27 @@ def test_an_hourly_column_in_a_faster_table(read):
 def test_what_only_looks_like_a_zone_or_an_end(read, text):
     result = read(text, "UTC")
     assert (result.times[0], result["pm25"][:2]) == ("2024-03-15T00:00:00+00:00", [0, 1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table([*(f"2024,3,15,{hour}" for hour in range(6)), ",18,90,115"], "year,month,day,hour,pm25"),
+        table(["45366,00:00", "45366,01:00"], "Date,Time,pm25"),
+        table(["2024-03-15T00:00Z,2024-03-15T01:00Z", "2024-03-15T01:00Z,2024-03-15T02:00Z"], "alku,loppu,pm25"),
+        table(
+            [f"2024-03-15 0{h}:00,2024-03-15,0{h}:00" for h in (1, 2)] + ["2024-03-16 00:00,2024-03-15,24:00"],
+            "stamp,date,time,pm25",
+        ),
+    ],
+    ids=["totals", "serial date", "unknown word for end", "24:00 in a second clock"],
+)
+def test_what_else_stands_beside_the_times(read, text):
+    result = read(text, default_zone=UTC)
+    assert (result.times[0], result["pm25"][:2]) == ("2024-03-15T00:00:00+00:00", [0, 1])
+
+
+def test_dates_overrule_their_publisher_s_habit(read):
+    title = "Data supplied by UK-AIR\n"
+    assert read(title + table(["1/2/2024 23:00"]), "UTC").times[0].startswith("2024-02-01")
+    assert read(title + table(["1/13/2024 23:00"]), "UTC").times[0].startswith("2024-01-13")

@@ -163,3 +163,38 @@ def test_twin_channels_are_one_station_but_two_sensors_are_not(read, refusal):
 )
 def test_a_second_header_moves_the_columns(read, more):
     assert read("time,pm25,no2\n2024-03-15T00:00Z,1,20\n" + more)["pm25"] == [1, 2]
+
+
+def test_two_decimal_marks_in_one_file(read, refusal):
+    assert "--decimal" in refusal(column("pm10", "1,5", "2.5", "1.234"))
+    commas = [f"{number},5" for number in range(20)]
+    assert read(column("pm10", "1.234", "2.5", *commas))["pm10"][:3] == [1234, 2.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("unité de mesure", "ppb"), ("itemunit", "ppb"), ("Status/units", "P ppb")]
+)
+def test_units_under_any_heading(read, heading, cell):
+    assert read(column(f"NO2;{heading}", f"10;{cell}"))["no2"] == [18.816]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All pollutants in μg/m3 except CO which is in 10μg/m3\n" + column("CO", "95"),
+        column("CO (x10 ug/m3)", "95"),
+    ],
+)
+def test_a_multiple_of_a_unit_is_asked(read, refusal, text):
+    assert "steps of '10" in refusal(text)
+    assert read(text, units={"co": "10 ug/m3"})["co"] == [0.95]
+
+
+def test_gases_in_ppm_are_not_taken_for_masses(refusal):
+    text = column("NO2;CO", "-1;-1", "0.4;3", *["0.03;0.5"] * 20)
+    assert "--unit no2=UNIT" in refusal(text)
+    assert "--unit co=UNIT" in refusal(text, units={"no2": "ppm"})
+
+
+def test_one_parameter_in_two_spellings(read):
+    assert read(column("parameter;value", "PM2.5 - Main;1", "pm2.5 – main;2"))["pm25"] == [1, 2]

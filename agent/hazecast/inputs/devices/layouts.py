@@ -92,14 +92,12 @@ def senml(payload: bytes, problems: list[str]) -> list[Record]:
         if required := next((label for label in entry if label.endswith("_")), None):
             raise InputError(f"SenML forbids using a pack with the unknown label {required!r:.40}; leave it out")
         base |= {label: entry[label] for label in SENML_BASES if label in entry}
-        times = [number(base.get("bt", 0)), number(entry.get("t", 0))]
-        if times[0] is None or times[1] is None:
+        base_time, own_time = number(base.get("bt", 0)), number(entry.get("t", 0))
+        if base_time is None or own_time is None:
             raise InputError("a SenML time is not a number; send seconds")
-        time = times[0] + times[1]
-        *_, device, name = [
-            "",
-            *re.split("[:/]", (text(base.get("bn")) or "") + (text(entry.get("n")) or "")),
-        ]
+        time = base_time + own_time
+        full_name = (text(base.get("bn")) or "") + (text(entry.get("n")) or "")
+        device, name = re.split("[:/]", f"/{full_name}")[-2:]
         relative = time < SENML_RELATIVE_BELOW
         record = Record(stamp=None if relative else time, age=-time if relative else 0, device=device or None)
         if entry.keys() & {"v", "vs", "vb"}:

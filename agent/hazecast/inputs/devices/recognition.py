@@ -13,8 +13,8 @@ from hazecast.inputs.devices.payload import LARGEST_PAYLOAD, first_of, parse_jso
 from hazecast.inputs.devices.source import Source
 from hazecast.inputs.stamps import LATEST
 
-# Our own results, and Home Assistant's descriptions of sensors, look like readings but are none.
-_NEVER_A_SENSOR = re.compile(r"\$|hazecast/(?![^/]+/reading$)|homeassistant/.*/config$|$")
+# Our own results, and Home Assistant's and Tasmota's descriptions of sensors, look like readings but are none.
+_NEVER_A_SENSOR = re.compile(r"\$|hazecast/(?![^/]+/reading$)|homeassistant/.*/config$|tasmota/discovery/|$")
 
 
 def recognise(topic: str, payload: bytes) -> Source | None:

@@ -138,15 +138,7 @@ def _long_channels(table: Table, rows: Ints, free: list[Column], has_wide: bool,
     value = _value_column(table, free, options)
     if has_wide and not value:
         return []
-    if name := options.columns.get("parameter"):
-        candidates = [table.column(name)]
-    else:
-        candidates = [c for c in free if c.role == "parameter"] or [
-            c
-            for c in free
-            if c.role in (None, "instrument") and not has_wide and not says(c.name, "country|state|countrycode")
-        ]
-    meanings = {column: _parameters(column, options) for column in candidates}
+    meanings = {column: _parameters(column, options) for column in _parameter_columns(table, free, has_wide, options)}
     parameter = max(meanings, key=lambda column: _richness(meanings[column]), default=None)
     if parameter is None or not meanings[parameter]:
         return []
@@ -154,12 +146,25 @@ def _long_channels(table: Table, rows: Ints, free: list[Column], has_wide: bool,
     values = [value] if value else [c for c in free if c is not parameter and c.role is None and _numeric(c)]
     units, flags = next(iter(table.with_role("unit")), None), table.with_role("flag")
     channels = []
-    for name, quantity in meanings[parameter].items():
-        these = rows[parameter.cells.codes[rows] == parameter.cells.texts.index(name)]
+    spellings = parameter.cells.rewritten(words)  # PM2.5 and pm2,5 are one series
+    for spelling, name in {words(name): name for name in meanings[parameter]}.items():
+        quantity = meanings[parameter][name]
+        these = rows[spellings.codes[rows] == spellings.texts.index(spelling)]
         for column in values:
             site, headings = column.label if len(values) > 1 else "", (name, column.name, *column.below)
             channels.append(Channel(quantity, name, site, column, these, headings, units, flags))
     return channels
+
+
+def _parameter_columns(table: Table, free: list[Column], has_wide: bool, options: FileOptions) -> list[Column]:
+    """Those that may say what each row measures."""
+    if name := options.columns.get("parameter"):
+        return [table.column(name)]
+    headed = [column for column in free if column.role == "parameter"]
+    if headed or has_wide:
+        return headed
+    # CO is also Colorado and Colombia.
+    return [c for c in free if c.role in (None, "instrument") and not says(c.name, "country|state|countrycode")]
 
 
 def _value_column(table: Table, free: list[Column], options: FileOptions) -> Column | None:

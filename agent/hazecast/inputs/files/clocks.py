@@ -5,14 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from hazecast.air.hours import DAY
 from hazecast.errors import InputError
 from hazecast.inputs.files.cells import Cells
-from hazecast.inputs.files.dates import is_clock, is_date
+from hazecast.inputs.files.dates import SPREADSHEET_1970, is_clock, is_date
 from hazecast.inputs.files.headings import says, words
 from hazecast.inputs.files.table import Column, Table
 
-ENDS = "(?:date|time|datetime)?(?:end|to)|end(?:date|time)|ending|ende|till|until|stop|bis|fin|fine|hasta|结束时间"
+ENDS = (
+    r"(?:date|time|datetime)?(?:end|to)|end(?:date|time)|ending|till?|until|stop"
+    r"|ende|bis|eind\w*|slut\w*|fin|fine|fim|hasta|结束时间"
+)
 _PAPERWORK = "last change|modified|result|published|exported|downloaded|inserted|uploaded|established"
 _COUNT = re.compile(r"(?:\d{5}|\d{8,19})(?:[.,]\d+)?")  # a spreadsheet's days, 20250301, or Unix time
 _MIDNIGHT = re.compile(r"[T ]0?0:00(?::00(?:\.0+)?)?$")
@@ -54,7 +59,7 @@ class Clock:
             times = times.joined(":", _whole(minutes.cells).rewritten(lambda text: text and text.zfill(2)))
         if dates.filled.sum() <= times.filled.sum() / 2:  # each date is written once
             dates = dates.carried_down()
-        stamps = dates.rewritten(lambda text: _MIDNIGHT.sub("", text)).joined(" ", times)
+        stamps = dates.rewritten(_day_alone).joined(" ", times)
         return stamps if times.filled.all() else stamps.rewritten(lambda text: "" if text[-1] in " :" else text)
 
 
@@ -79,7 +84,7 @@ def find_clocks(table: Table, named: str | None) -> list[Clock]:
     if not clocks:
         raise InputError(
             f"none of its columns ({table.labels}) holds dates such as 2025-03-01 08:00; "
-            "name it with --column time=NAME, or --column time=DATE+HOUR if there are two"
+            "name it with --column time=NAME, time=DATE+HOUR or time=YEAR+MONTH+DAY+HOUR"
         )
     return clocks
 
@@ -116,14 +121,22 @@ def _whole(cells: Cells) -> Cells:
     return cells.rewritten(lambda text: re.sub(r"^(\d+)[.,]0$", r"\1", text))
 
 
+def _day_alone(text: str) -> str:
+    """A date in a form that a time of day can follow."""
+    if re.fullmatch("[0-9]{5}", text):
+        return str(np.datetime64(int(text) - SPREADSHEET_1970, "D"))
+    return _MIDNIGHT.sub("", text)
+
+
 def _times_of_day(cells: Cells) -> Cells:
     """Spells out times that are plain numbers: 930 for 09:30, or 0.25 for 06:00."""
     cells = _whole(cells)
     numbers = [text for text in cells.texts if text[:1].isdigit()]
     if all(map(_DAY_FRACTION.fullmatch, numbers)) and any(len(text) > 1 for text in numbers):
         return cells.rewritten(_from_fraction)
-    digits = max((len(text) for text in numbers if text.isdigit()), default=0)
-    if digits > 2:
+    long = [len(text) for text in numbers if text.isdigit() and len(text) > 2]
+    if len(long) > len(numbers) / 4:  # fewer are a footer's totals
+        digits = max(long)
         return cells.rewritten(lambda text: text.zfill(digits + digits % 2) if text.isdigit() else text)
     return _without_ends(cells)
 

@@ -96,9 +96,10 @@ def is_clock(text: str) -> bool:
     return bool(_ONLY_CLOCK.fullmatch(shape) and re.search(r":|\.00\.|[ap]m|[时時h]", shape))
 
 
-def read_stamps(cells: Cells, order: DateOrder | None = None) -> Stamps:
+def read_stamps(cells: Cells, order: DateOrder | None, usual: DateOrder | None = None) -> Stamps:
+    """`order` is known to hold. `usual` only settles what the dates themselves leave open."""
     fields = _read_fields(cells.texts)
-    days, order = _days(fields, order, cells.texts)
+    days, order = _days(fields, order, usual, cells.texts)
     wall = days * DAY + fields["clock"]
     clock = fields["clock"][~np.isnan(wall)]
     return Stamps(
@@ -211,7 +212,9 @@ def _date(year: Floats, month: Floats, day: Floats) -> Floats:
     return np.where(possible & (days < first_day(months + 1)), days, np.nan)
 
 
-def _days(fields: Fields, order: DateOrder | None, texts: list[str]) -> tuple[Floats, DateOrder | None]:
+def _days(
+    fields: Fields, order: DateOrder | None, usual: DateOrder | None, texts: list[str]
+) -> tuple[Floats, DateOrder | None]:
     """Each stamp's date, and the order in which those like 01/02/2025 were read."""
     first, second, short = fields["first"], fields["second"], fields["short"] == 1
 
@@ -231,30 +234,23 @@ def _days(fields: Fields, order: DateOrder | None, texts: list[str]) -> tuple[Fl
     if not order and (fields["dotted"][unordered] == 1).all() and np.isfinite(readings["day-first"]).any():
         readings["month-first"][np.isfinite(readings["day-first"])] = np.nan  # no locale writes it so
         readings["year-first"][:] = np.nan
-    order = order or _only_order(readings, texts)
+    order = order or _only_order(readings, usual, texts)
     return np.where(unordered, readings[order], _unswapped(days, fields, readings[order])), order
 
 
-def _only_order(readings: dict[DateOrder, Floats], texts: list[str]) -> DateOrder:
+def _only_order(readings: dict[DateOrder, Floats], usual: DateOrder | None, texts: list[str]) -> DateOrder:
     possible: dict[DateOrder, Bools] = {order: np.isfinite(days) for order, days in readings.items()}
     anyhow = np.logical_or.reduce(list(possible.values()))
     if not anyhow.any():
         return "day-first"  # they are unreadable in every order
 
-    def dates(order: DateOrder) -> int:
-        return len(np.unique(readings[order][possible[order]]))
-
     # One mistyped cell is no evidence: an order is out only when it fails for more, or for a whole date.
     failures = {order: int((anyhow & ~possible[order]).sum()) for order in readings}
     least = min(failures.values())
-    slack = 1 if anyhow.sum() > 24 * max(map(dates, readings)) / 2 else 0
+    dates = {order: np.unique(readings[order][possible[order]]) for order in readings}
+    slack = 1 if anyhow.sum() > 12 * max(map(len, dates.values())) else 0
     orders = [order for order in readings if failures[order] <= least + slack and possible[order].any()]
-    if "year-first" in orders and len(orders) > 1:  # read wrongly, the next day is a year away
-        spans = {order: np.ptp(readings[order][possible[order]]) for order in orders}
-        shortest = min(spans.values())
-        orders = [
-            o for o in orders if spans[o] == shortest or "year-first" not in (o, min(spans, key=spans.__getitem__))
-        ]
+    orders = [usual] if usual in orders else _settle_year({order: dates[order] for order in orders})
     if least > max(2, anyhow.sum() / 50):
         example = texts[int(np.argmax(anyhow & ~possible[orders[0]]))]
         raise InputError(
@@ -268,6 +264,13 @@ def _only_order(readings: dict[DateOrder, Floats], texts: list[str]) -> DateOrde
             f"pass {' or '.join(f'--dates {order}' for order in orders)}"
         )
     return orders[0]
+
+
+def _settle_year(dates: dict[DateOrder, Floats]) -> list[DateOrder]:
+    """The orders that remain for 01/02/03: with the year at the wrong end, the next day is a year away."""
+    spans = {order: np.ptp(days) for order, days in dates.items()}
+    tightest = min(spans, key=spans.__getitem__)
+    return [order for order in spans if spans[order] == spans[tightest] or "year-first" not in (order, tightest)]
 
 
 def _unswapped(days: Floats, fields: Fields, others: Floats) -> Floats:

@@ -11,10 +11,10 @@ from hazecast.inputs.files.wording import listed, quoted
 
 _INVALID = (
     r"invalid\w*|not valid|no valid\w*|non valid\w*|ungultig|missing|no ?data|suspect\w*|bad|rejected|fail\w*"
-    r"|fault\w*|err|error|cal|calib\w*|maint\w*|service|zero|span|purge|audit|down|off ?(?:line|scan)?"
+    r"|fault\w*|err|error|cal|calib(?!rated)\w*|maint\w*|service|zero|span|purge|audit|down|off ?(?:line|scan)?"
     r"|warm\w*|insufficient|<?samp|无效|校准|维护|故障"
 )
-_VALID = r"valid\w*|gultig|ok|good|normal|pass\w*|verified|ratified|provisional\w*|raw|online|有效|正常"
+_VALID = r"valid\w*|gultig|ok|good|normal|pass\w*|verified|ratified|calibrated|provisional\w*|raw|online|有效|正常"
 _YES, _NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
 _AIR_QUALITY = "moderate|unhealthy|poor|satisfactory|fair|hazardous|severe"
 # V, R and P are verified, ratified and provisional, and S suspect, at UK-AIR; I is invalid elsewhere.

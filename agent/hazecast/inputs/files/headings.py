@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from hazecast.inputs.names import LONGEST_NAME, plain_name, quantity_named
 
-_SITE = r"site|station|location|city|estacion|estacao|stazione|stacj[ai]|messstelle|standort|ort|monitor"
+_SITE = r"site|stations?|location|city|estacion?|estacao|stazione|stacj[ai]|messstelle|standort|ort|monitor"
 _LABEL = r"id|name|code|num|number|no|nr|aqs|aqsid|eo ?i ?code|kod|nazwa|nom|nombre|codigo|full|local"
 _TIME = (
     r"date|time|\w*datetime\w*|timestamp|stamp|ts|dt|epoch|unix|utc|gmt|created at|last changed|last updated"
-    r"|datum|zeit\w*|uhrzeit|fecha|data|czas|tijd\w*|tid|horodatage|дата|время"
+    r"|\w*datum\w*|zeit\w*|uhrzeit|fecha|data|czas|tijd\w*|tid|horodatage|дата|время"
     r"|\w*(?:时间|時間|日期|日時|일시)\w*"
 )
 # A whole heading must match, after `words`. The first role that does is taken.
@@ -17,8 +17,8 @@ ROLES = {
     "zone": r"time ?zone|tz|(?:(?:utc|gmt|time ?zone|tz) )?offset(?: (?:lst|utc|seconds|hours))?",
     "duration": r"(?:sample )?duration|averaging (?:time|period)|avg ?period|agg type|interval|period",
     "year": "year|yr|yyyy|jahr|ano|anno|annee|rok|год|年份?",
-    "month": "month|mo|mon|monat|mes|mese|mois|miesiac|месяц|月份?",
-    "day": "day|dy|dd|tag|dia|giorno|jour|dzien|день|日",
+    "month": "month|m|mo|mon|monat|mes|mese|mois|miesiac|месяц|月份?",
+    "day": "day|d|dy|dd|tag|dia|giorno|jour|dzien|день|日",
     "hour": r"(?:(?:start|end|local|utc) )?"
     r"(?:hour|hh|stunde|hora|ora|heure|godzina|uur|час|小?时|時|时刻|時刻)"
     r"(?: (?:of day|ending|beginning|local|utc|gmt|lst))?",
@@ -27,13 +27,13 @@ ROLES = {
     r"(?:units?(?: of measure\w*)?|uom|einheit|unidad\w*|unite|unita|jednostka|eenheid|单位|單位)(?: \d+)?",
     "flag": r"(?:(?:data|value|is|has|flag info has) )?"
     r"(?:status|flags?|flagged|q[ac]|qa ?qc|quality|(?:in)?valid\w*|gultig\w*|stato|estado|标识|标记|状态)"
-    r"(?: (?:code|name|flag|status|id))?(?: \d+)?",
+    r"(?: (?:code|name|flag|status|id|units?))?(?: \d+)?",
     "parameter": r"(?:air )?(?:param(?:eter|etro|etre)?|pollutant|polluant|contaminante|inquinante|poluente"
     r"|schadstoff|[ck]omponente?|magnitud|species|variable|field|metric|entity|item|wskaznik|type)"
     rf"(?: (?:{_LABEL}))?|污染物|项目|測項",
     "value": r"(?:(?:raw|sample|hourly|arithmetic|measured) )?(?:value|conc|concentration|measurement|mean"
     r"|average|avg|reading|result|state|(?:mess)?wert|valore?|valeur(?: brute)?|wartosc|waarde|浓度|数值|监测值)"
-    r"(?: (?:[um]g ?m ?3|pp[bm]))?",
+    r"(?: (?:numeric|[um]g ?m ?3|pp[bm]))?",
     "site": rf"(?:(?:air quality|{_LABEL}) )*(?:{_SITE}) ?(?:{_LABEL})?|(?:state|county) code|aqsid"
     r"|(?:监测)?(?:站点|点位?)(?:名称|编码|编号)?|城市|測站|측정소(?:명|코드)",
     "instrument": rf"poc|sampling ?point(?: id)?|(?:sensors?|device|node|logger) ?(?:{_LABEL}|index)?"

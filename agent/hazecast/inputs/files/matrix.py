@@ -8,7 +8,7 @@ import numpy as np
 from hazecast.inputs.files.cells import Texts
 from hazecast.inputs.files.table import Column, Table
 
-_HOUR = re.compile(r"(?:h|hr|hour|hora)?[ _]?(\d\d?)(?::00){0,2} ?(?:h|时|時)?", re.IGNORECASE)
+_HOUR = re.compile(r"(?:h|hr|hour|hora)?[ _]?(\d\d?)(?::00){0,2} ?(?:h|时|時)?(?://.*)?", re.IGNORECASE)
 _VALIDITY = re.compile(r"v\d\d", re.IGNORECASE)  # Madrid's V01 follows its H01
 
 

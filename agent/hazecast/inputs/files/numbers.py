@@ -11,6 +11,11 @@ from hazecast.errors import InputError
 from hazecast.inputs.files.wording import quoted
 
 _EITHER = r"[1-9]\d{0,2}[.,]\d{3}"  # 1,234 may be a thousand or one
+# A line that starts with a number in which this mark can only be decimal.
+_DECIMAL = {
+    mark: re.compile(rf"\n[-−]?(?!{_EITHER}(?!\d|[.,]\d))(?:\d[\d {other}]*)?[{mark}]\d+(?![\d.,])")
+    for mark, other in (".,", ",.")
+}
 _DIGITS = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?:(?P<group>[., '’])\d{3})(?:(?P=group)\d{3})*|\d*)"
     r"(?:(?!(?P=group))[.,](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
@@ -25,23 +30,22 @@ LONGEST_NUMBER = 60
 def decimal_marks(columns: Iterable[list[str]], separator: str | None) -> str:
     """The marks that the file uses for decimals, judged by the numbers that can be read only one way."""
     text = "\n" + "\n".join(cell for cells in columns for cell in cells) + "\n"
-    marks = "".join(
-        mark
-        for mark in ".,"
-        if mark in text
-        and re.search(
-            rf"\n[-−]?(?!{_EITHER}(?!\d|[.,]\d))(?:\d[\d {'.,'.replace(mark, '')}]*)?[{mark}]\d+(?![\d.,])",
-            text,
-        )
-    )
-    # Points are decimal in a workbook's numbers, and in the text of all but semicolon locales.
-    doubtful = "" if marks else ".," if separator == ";" else ","
+    marks = "".join(mark for mark in ".," if mark in text and _DECIMAL[mark].search(text))
+    if len(marks) > 1:  # a few cells may have been typed or pasted the other way
+        uses = {mark: len(_DECIMAL[mark].findall(text)) for mark in marks}
+        marks = "".join(mark for mark in marks if uses[mark] > max(uses.values()) / 10)
+    if separator is None:  # a workbook's own numbers have points
+        doubtful, marks = "" if marks else ",", marks + "."
+    elif not marks:  # so has the text of all but semicolon locales
+        doubtful, marks = ".," if separator == ";" else ",", "."
+    else:
+        doubtful = marks if len(marks) > 1 else ""
     if doubtful and (unclear := re.search(rf"\n-?([1-9]\d{{0,2}}[{doubtful}]\d{{3}})(?![\d.,])", text)):
         raise InputError(
             f"the number {quoted(unclear[1])} may have a decimal mark or a thousands mark; "
             "pass --decimal point or --decimal comma to say which the decimal mark is"
         )
-    return marks + "." if separator is None or not marks else marks
+    return marks
 
 
 def read_numbers(texts: list[str], marks: str) -> tuple[Floats, dict[int, str]]:

@@ -14,18 +14,22 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from hazecast.errors import InputError
 from hazecast.inputs.files.cells import Texts
 from hazecast.inputs.files.headings import header_score
-from hazecast.inputs.text import MEGABYTE, to_text
+from hazecast.inputs.text import MEGABYTE
 
 LARGEST_FILE = 500 * MEGABYTE
 MOST_CELLS = 100_000_000
 MOST_COLUMNS = 5000
 TITLE_ROWS = 200
 SEPARATORS = "\t;|, "  # of two that fit equally well the first wins: commas are also decimal marks
+# A few short lines fit almost any code page, so only those that can be told apart are offered.
+# Under the wider GBK, the Western "µg" would pass for one Chinese character.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 _XLS, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _OTHER_FORMATS = {
@@ -122,11 +126,21 @@ def _as_text(cell: object) -> str:
     return str(cell).replace("\0", "")
 
 
+def to_text(data: bytes) -> str:
+    # Left to rank them, the library takes a table's one "μg" in UTF-8 for a Chinese character.
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=1)
+    best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
+    if best is None:
+        raise InputError("this is not text in a known encoding; save it as UTF-8")
+    # Loggers leave NULs after a power cut.
+    return str(best).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _split(data: bytes) -> Sheet:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise InputError(f"this is {name}; save its table as CSV or xlsx")
-    text = to_text(data).replace("\0", "")  # loggers leave NULs after a power cut
+    text = to_text(data)
     if not text.strip():
         raise InputError("the file is empty")
     lines = text.removesuffix("\n").split("\n")

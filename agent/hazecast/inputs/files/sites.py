@@ -15,14 +15,15 @@ from hazecast.inputs.files.headings import says, words
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.table import Column, Table
 from hazecast.inputs.files.wording import counted, listed, quoted
-from hazecast.inputs.names import name_rank
+from hazecast.inputs.names import SECOND_BEST, name_rank
 
 MOST_INSTRUMENTS = 1000
 _GLUE = " / "
 _CODE = "id|code|num|number|no|nr|aqs|kod|codigo"
 # Words that tell apart the outputs of one instrument, rather than two places.
 _VARIANT = re.compile(
-    r"\b(?:raw|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b|(?<!site)(?<!station) [ab]$"
+    r"\b(?:raw|value|corr\w*|comp\w*|calibrated|atm|cf ?1|alt|standard|env|avg|smp|(?:ch|channel) [ab12])\b"
+    r"|(?<!site)(?<!station) [ab]$"
 )
 
 
@@ -75,19 +76,19 @@ def _pick(sites: list[str], wanted: str | None) -> str:
 
 def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site: bool) -> list[Channel]:
     """Splits series from several instruments, unless one replaced another at the same site."""
-    columns = [column for column in table.with_role("instrument") if column.cells.filled.any()]
-    if not columns:
-        return channels
     split = []
     for channel in channels:
         rows = channel.rows[channel.column.cells.filled[channel.rows]]
-        labels = _labels(columns, rows)
+        labels = _labels([*table.with_role("instrument"), *_rival_units(channel, rows, wall)], rows)
         if len(labels.texts) > MOST_INSTRUMENTS:
             raise InputError(f"it holds over {MOST_INSTRUMENTS:,} instruments; export fewer")
+        if len(labels.texts) < 2:
+            split.append(channel)
+            continue
         parts = {label: rows[labels.codes == code] for code, label in enumerate(labels.texts)}
-        spans = sorted((wall[part].min(), wall[part].max()) for part in parts.values() if len(part))
+        spans = sorted((wall[part].min(), wall[part].max()) for part in parts.values())
         in_turn = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
-        if not spans or (one_site and in_turn):
+        if one_site and in_turn:
             split.append(channel)
         else:
             split += [
@@ -95,6 +96,14 @@ def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site:
                 for label, part in parts.items()
             ]
     return split
+
+
+def _rival_units(channel: Channel, rows: Ints, wall: Floats) -> list[Column]:
+    """The column of units, if it alone tells apart two accounts of the same times, as at OpenAQ."""
+    if not channel.units or len((units := channel.units.cells.take(rows)).texts) < 2:
+        return []
+    both = np.intersect1d(wall[rows[units.codes == 0]], wall[rows[units.codes > 0]])
+    return [channel.units] if len(both) > 1 else []  # one may be the hour that autumn repeats
 
 
 def choose(table: Table, channels: list[Channel], site: str, options: FileOptions, notes: list[str]) -> list[Channel]:
@@ -151,13 +160,18 @@ def _size(channel: Channel) -> int:
 
 
 def _best(rivals: list[Channel], one_site: bool, notes: list[str]) -> Channel | None:
+    """The plainest and fullest series of one quantity, unless they may be from different stations."""
     if len(rivals) == 1:
         return rivals[0]
 
     def rank(channel: Channel) -> int:
         return name_rank(channel.headings[0])
 
-    best = min(rivals, key=lambda c: (rank(c) // 100, says(c.name, "raw|msl"), rank(c), -round(np.log(_size(c)) * 10)))
+    def preference(channel: Channel) -> tuple[bool, bool, int, int]:
+        fullness = round(10 * np.log(_size(channel)))  # within a tenth, the file's order decides
+        return rank(channel) >= SECOND_BEST, says(channel.name, "raw|msl"), rank(channel), -fullness
+
+    best = min(rivals, key=preference)
     others = [channel for channel in rivals if channel is not best]
     stems = {(*_VARIANT.sub("", words(c.headings[0])).split(), c.instrument) for c in rivals}
     plainest = rank(best) == 0 and all(map(rank, others))

@@ -14,6 +14,7 @@ from hazecast.inputs.files.cells import Cells, Texts
 from hazecast.inputs.files.dates import is_date
 from hazecast.inputs.files.headings import header_score, role_of
 from hazecast.inputs.files.sheets import TITLE_ROWS, Sheet, check_shape
+from hazecast.inputs.files.units import is_concentration_unit
 from hazecast.inputs.files.wording import counted, listed, quoted
 
 MOST_HEADER_ROWS = 12
@@ -49,9 +50,10 @@ class Column:
         spread = self.raw[SAMPLE_ROWS :: len(self.raw) // SAMPLE_ROWS + 1]
         return [_bare(cell) for cell in (*self.raw[:SAMPLE_ROWS], *spread) if cell.strip()]
 
-    @property
+    @cached_property
     def role(self) -> str | None:
-        return role_of(self.name)
+        """By its heading. Units give themselves away under a heading in any language."""
+        return role_of(self.name) or ("unit" if any(map(is_concentration_unit, set(self.sample))) else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,9 @@ def _find_header(rows: list[list[str]]) -> tuple[int, int]:
 
 
 def _starts_block(row: list[str], header: list[str]) -> bool:
-    return row == header or (row[0] == header[0] and role_of(row[0]) == "time" and header_score(row) > 2)
+    """Whether a row above the best header heads an earlier part of the same table."""
+    same_time = any(cell in header and role_of(cell) == "time" for cell in row)
+    return row == header or (same_time and header_score(row) > 2)
 
 
 def _without_broken_lines(body: Texts, width: int, widths: list[int], lines: Ints, notes: list[str]) -> Texts:

@@ -81,22 +81,24 @@ def read_times(table: Table, habits: Habits, options: FileOptions, notes: list[s
     clocks = find_clocks(table, options.columns.get("time"))
     clock = min(clocks, key=lambda each: (each.ends, not _states_zone(each), not says(each.heading, "utc|gmt")))
     cells = clock.stamps()
-    stamps = read_stamps(cells, options.dates or _order_stated(clock, table) or habits.dates)
+    stamps = read_stamps(cells, options.dates or _order_stated(clock, table), habits.dates)
     _check_readable(cells, stamps, table, notes)
     if not stamps.has_clock and not options.period:
         raise InputError(f"its rows are daily: {quoted(clock.name)} has no time of day. {HOURS_ONLY}")
 
-    offset = _with_stated_offsets(stamps.offset, clock, table)
-    zones, known_zones, source = _zones(table, clock, options)
+    # Beside stamps that are always in UTC, a column of offsets describes the station.
+    offset = stamps.offset if habits.zone else _with_stated_offsets(stamps.offset, clock, table)
+    zones, known_zones, source = _zones(table, clock, habits, options)
     if (zoneless := ~np.isnan(stamps.wall) & np.isnan(offset) & (zones < 0)).any():
         row = int(zoneless.argmax())
         raise InputError(
             f"its times, such as {quoted(cells[row])} on line {table.lines[row]}, state no zone; "
-            "pass --timezone with the zone of its clock, such as Asia/Shanghai, UTC or +01:00"
+            "pass --timezone with the station's zone, such as Asia/Shanghai, UTC or +01:00"
         )
     others = [(other, found) for other in clocks if other is not clock and (found := _try(other, stamps))]
     ends = [found for other, found in others if other.ends and not clock.ends]
-    at_end, reason = _stamped_at_end(table, clock, stamps, bool(ends), habits, options)
+    twins = [found for other, found in others if other.ends == clock.ends]
+    at_end, reason = _stamped_at_end(table, clock, [stamps, *twins], bool(ends), habits, options)
     if not np.isnan(offset[~np.isnan(stamps.wall)]).any():
         source = "at the offset from UTC that the file gives"
     order = f", {stamps.order}" if stamps.order else ""
@@ -105,7 +107,7 @@ def read_times(table: Table, habits: Habits, options: FileOptions, notes: list[s
     return Times(
         stamps.wall,
         offset,
-        _local_offsets(stamps.wall - offset, [found for other, found in others if other.ends == clock.ends]),
+        _local_offsets(stamps.wall - offset, twins),
         _periods(table, stamps, ends, options),
         at_end,
         zones,
@@ -163,7 +165,7 @@ def _with_stated_offsets(offset: Floats, clock: Clock, table: Table) -> Floats:
     return offset
 
 
-def _zones(table: Table, clock: Clock, options: FileOptions) -> tuple[Ints, list[tzinfo], str]:
+def _zones(table: Table, clock: Clock, habits: Habits, options: FileOptions) -> tuple[Ints, list[tzinfo], str]:
     """The zone of each row, should it have no offset, and who says so."""
     for column in table.with_role("zone"):
         zones = [zone_in_cell(text) for text in column.cells.texts]
@@ -174,6 +176,8 @@ def _zones(table: Table, clock: Clock, options: FileOptions) -> tuple[Ints, list
     choices = (
         (zone_stated(clock.heading), "as its heading says"),
         (_zone_in_title(table, clock), "as the title says"),
+        # A habit does not say where the station is, so the user is still asked.
+        ((options.zone or options.default_zone) and habits.zone, f"as {habits.publisher} writes them"),
         (options.zone, "from --timezone"),
         (options.default_zone, "assumed; see --timezone"),
     )
@@ -194,7 +198,7 @@ def _zone_in_title(table: Table, clock: Clock) -> tzinfo | None:
 
 
 def _stamped_at_end(
-    table: Table, clock: Clock, stamps: Stamps, has_ends: bool, habits: Habits, options: FileOptions
+    table: Table, clock: Clock, accounts: list[Stamps], has_ends: bool, habits: Habits, options: FileOptions
 ) -> tuple[bool, str]:
     if options.stamps:
         return options.stamps == "end", "from --stamps"
@@ -204,13 +208,17 @@ def _stamped_at_end(
         return bool(stated["end"] or stated["end_of"]), "as the file says"
     if habits.stamps:
         return habits.stamps == "end", f"as {habits.publisher} writes them; see --stamps"
-    if stamps.hours_to_24 and np.isnan(stamps.offset).all():  # with an offset, it is only ISO's midnight
+    # With an offset, 24:00 is only ISO's midnight.
+    if any(stamps.hours_to_24 and np.isnan(stamps.offset).all() for stamps in accounts):
         return True, "its days run to 24:00; see --stamps"
     return False, "if it is the end, pass --stamps end"
 
 
 def _local_offsets(instants: Floats, others: list[Stamps]) -> Floats:
+    """How far the station's clock is from UTC, if another column gives the same moments by it."""
     for other in others:
+        if (np.abs(other.wall - other.offset - instants) > 60).any():  # by its own offset, another moment
+            continue
         offsets = np.round((other.wall - instants) / 60) * 60  # a spreadsheet may have cut the seconds
         offsets = np.round(offsets / 900) * 900 if (np.abs((offsets + 60) % 900) <= 120).all() else offsets
         fits: Bools = (np.abs(offsets) <= 14 * HOUR) & (offsets % 900 == 0)

@@ -1,12 +1,13 @@
 """The unit of a series: what the file says, or what its values leave possible."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from hazecast.air.quality import CODES, DOUBTFUL_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
-from hazecast.air.units import find_unit, scales
+from hazecast.air.units import MASSES, MIXING_RATIOS, find_unit, scales
 from hazecast.errors import InputError
 from hazecast.inputs.names import quantity_named
 
@@ -17,10 +18,12 @@ MEDIANS = {
     "humidity": {"%": (1, 110)},
     "pressure": {"hPa": (500, 1100), "Pa": (50_000, 110_000), "kPa": (50, 110), "inHg": (20, 33)},
 }
+LONGEST_UNIT = 40  # letters
 LEAST_CO = 0.02  # mg/m3; the cleanest air on Earth holds twice this
-PPM_BELOW = 0.25  # a gas that never passes this is not in ug/m3
+PPM_BELOW = 0.25  # a gas that hardly ever passes this is not in ug/m3
 _MICRO_MANGLED = re.compile(r"(?:[^\x00-\x7f]|\?)+g/m(?:[^\x00-\x7f]|[?3])*")  # by a wrong code page
 _AMOUNT = re.compile(r"(?<![\w.])\d[\d.,]* ?(?:pp|[µμum]g|%|°)")
+_MULTIPLE = re.compile(r"(?:[(\[×]|\b(?:in|x)) ?((?:10+|0[.,]0*1) ?(?:pp[bm]|[µμum]g/m.))")  # "in 10 ug/m3"
 _BRACKETED_RATIO = re.compile(r"[(\[]([^()\[\]]*\w/\w[^()\[\]]*)[)\]]")
 
 
@@ -29,8 +32,27 @@ def stated_unit(text: str, quantity: str | None) -> str | None:
     return None if unit == "degrees" and quantity == "temperature" else unit
 
 
+def is_concentration_unit(cell: str) -> bool:
+    """True of "ug/m3 (FIDAS)", but not of "12 ug/m3" or "NO2 (ppb)"."""
+    unit = stated_unit(cell, None) if cell[:1].isalpha() and len(cell) <= LONGEST_UNIT else None
+    return unit in MASSES | MIXING_RATIOS and not any(map(quantity_named, cell.split()))
+
+
+def split_multiple(unit: str) -> tuple[float, str]:
+    """Hong Kong's unit of CO, "10 ug/m3", as 10 and ug/m3."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(\D.*)", unit)
+    return (float(found[1]), found[2]) if found else (1, unit)
+
+
+def _check_no_multiple(quantity: str, texts: Iterable[str]) -> None:
+    for text in texts:
+        if found := _MULTIPLE.search(text):
+            raise InputError(f"{quantity} may be in steps of {found[1]!r}, which --unit also takes")
+
+
 def unit_in_headings(quantity: str, headings: tuple[str, ...]) -> str | None:
     """One that is unknown, but plainly a unit, comes back as written, so that converting refuses it."""
+    _check_no_multiple(quantity, headings)
     known = (stated_unit(heading, quantity) for heading in headings)
     unknown = (found[1] for heading in headings if (found := _BRACKETED_RATIO.search(heading[:200])))
     return next(filter(None, known), next(unknown, None))
@@ -38,13 +60,14 @@ def unit_in_headings(quantity: str, headings: tuple[str, ...]) -> str | None:
 
 def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
     """From a line about units, such as "All values in ppb" or "NO2 in ppb, CO in ppm"."""
-    parts = [part for row in title for part in re.split(r"[,;]| and ", " ".join(row))]
-    parts = [part for part in parts if not _AMOUNT.search(part)]  # a limit value says nothing of the rows
+    parts = [part for row in title for part in re.split(r"[,;]| and | except ", " ".join(row))]
     about = {part: {quantity_named(word) for word in re.findall(r"[\w.]{2,}", part)} - {None} for part in parts}
     own = [part for part in parts if quantity in about[part]]
     general = [part for part in parts if not about[part] and quantity in POLLUTANTS]
+    _check_no_multiple(quantity, own)
     for lines in (own, general):
-        units = {stated_unit(line, None) for line in lines}.intersection(scales(quantity))
+        # An amount, such as a limit value, says nothing of the rows.
+        units = {stated_unit(line, None) for line in lines if not _AMOUNT.search(line)}.intersection(scales(quantity))
         if len(units) == 1:
             return units.pop()
     return None
@@ -58,7 +81,8 @@ def unit_of_values(quantity: str, values: Floats) -> str:
     if quantity in MEDIANS:
         fitting = [unit for unit, (low, high) in MEDIANS[quantity].items() if low < median <= high]
     else:
-        like_ppm = "ppm" in scales(quantity) and values.min() < values.max() < PPM_BELOW
+        positive = values[values > 0]
+        like_ppm = "ppm" in scales(quantity) and len(positive) and np.quantile(positive, 0.9) < PPM_BELOW
         fitting = [] if like_ppm else [UNITS[quantity]]
     if not fitting:
         raise InputError(f"{quantity} has no unit, and values around {median:g} are hardly {UNITS[quantity]}")

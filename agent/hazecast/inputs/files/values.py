@@ -8,7 +8,7 @@ import numpy as np
 from hazecast.air.means import DECIMALS
 from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
-from hazecast.air.units import MIXING_RATIOS, conversion, convert, scales
+from hazecast.air.units import MIXING_RATIOS, MOLAR_MASSES, conversion, convert, scales
 from hazecast.errors import InputError
 from hazecast.inputs.files.cells import Cells
 from hazecast.inputs.files.channels import Channel
@@ -20,6 +20,7 @@ from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.table import Table
 from hazecast.inputs.files.units import (
     check_co,
+    split_multiple,
     stated_unit,
     unit_in_headings,
     unit_in_title,
@@ -52,7 +53,8 @@ class ValueReader:
         try:
             return self._convert(channel, values, self._row_units(channel, own_units))
         except InputError as error:
-            problem = f"{error}; pass --unit {quantity}=UNIT with one of {', '.join(scales(quantity))}"
+            cause = str(error).partition(";")[0]
+            problem = f"{cause}; pass --unit {quantity}=UNIT with one of {', '.join(scales(quantity))}"
             if quantity in POLLUTANTS or quantity in self.options.units:
                 raise InputError(f"{problem}, or --column {quantity}= to go without it") from None
             self.notes.append(f"left out {quantity}: {problem}")
@@ -118,7 +120,8 @@ class ValueReader:
     def _convert(self, channel: Channel, values: Floats, by_row: Cells) -> tuple[Floats, str]:
         quantity, present = channel.quantity, ~np.isnan(values)
         if given := self.options.units.get(quantity):
-            return self._in_our_unit(quantity, values, given), f"{given} (from --unit)"
+            size, unit = split_multiple(given)
+            return self._in_our_unit(quantity, size * values, unit), f"{given} (from --unit)"
         stated = [unit for unit in by_row.take(present).texts if unit]
         usual, remark = self._usual_unit(channel, values[present], stated)
         units = by_row.rewritten(lambda unit: unit or usual)
@@ -137,7 +140,7 @@ class ValueReader:
     def _usual_unit(self, channel: Channel, values: Floats, by_rows: list[str]) -> tuple[str, str]:
         """The unit of rows that give none, and a remark on where it comes from."""
         quantity = channel.quantity
-        if unit := unit_in_headings(quantity, channel.headings) if not by_rows else by_rows[0]:
+        if unit := by_rows[0] if by_rows else unit_in_headings(quantity, channel.headings):
             return unit, ""
         if unit := unit_in_title(quantity, self.table.title):
             return unit, " (as the title says)"
@@ -145,6 +148,9 @@ class ValueReader:
             return unit, f" (as {self.habits.publisher} writes it; see --unit)"
         if self.station_file:
             return UNITS[quantity], ""
+        by_volume = any(stated_unit(unit, None) in MIXING_RATIOS for unit in self.options.units.values())
+        if by_volume and quantity in MOLAR_MASSES and len(values):
+            raise InputError(f"{quantity} has no unit, and another gas is in parts by volume")
         unit = unit_of_values(quantity, values)
         if unit == UNITS[quantity]:
             return unit, " (assumed; see --unit)"

@@ -1,5 +1,6 @@
 """Hours as a station file."""
 
+from itertools import chain
 from math import isfinite
 
 import numpy as np
@@ -14,7 +15,7 @@ def station_csv(hours: Hours) -> str:
     quantities = quantities or list(POLLUTANTS)  # a file of times alone could not be read back
     times = [rfc3339(time, hours.zone) for time in hours.times.tolist()]
     columns = [map(_cell, hours[quantity].tolist()) for quantity in quantities]
-    rows = [("time", *quantities), *zip(times, *columns, strict=True)]
+    rows = chain([("time", *quantities)], zip(times, *columns, strict=True))
     return "".join(",".join(row) + "\n" for row in rows)
 
 

@@ -57,12 +57,6 @@ def fixed(seconds: float) -> tzinfo:
     return timezone(timedelta(seconds=seconds)) if seconds else UTC
 
 
-def parse_zone(name: str) -> tzinfo:
-    """A zone by its name, or by an offset such as +05:30 or UTC+8."""
-    offset = re.fullmatch(rf"(?:UTC|GMT)? ?{_OFFSET}", name.strip().upper())
-    return _from_offset(offset) if offset else load_zone(name)
-
-
 def _from_offset(match: re.Match[str]) -> tzinfo:
     sign, hours, minutes = match.groups("0")
     return fixed(int(sign + hours) * HOUR + int(sign + minutes) * 60)
