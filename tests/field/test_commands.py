@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ import pytest
 import rig
 from hazecast.air.hours import HOUR
 from hazecast.messages.envelope import encode
-from hazecast.messages.health import agent_message
+from hazecast.messages.health import agent_message, health_message
 from hazecast.service.config import BrokerConfig, load_config
 from hazecast.service.embedded import embedded_broker, free_port
 from made_up import made_up_hours
@@ -141,6 +142,51 @@ def test_an_acl_that_drops_messages_is_noticed(hazecast, tmp_path):
 
 
 @needs_mosquitto
+def test_the_shipped_acl_admits_the_tools_and_keeps_a_subscriber_from_publishing(hazecast, tmp_path):
+    passwords, acl = tmp_path / "passwd", shutil.copy(rig.DEPLOY / "mosquitto/acl", tmp_path)
+    passwords.write_text("hazecast:pw\nsensor:pw\nsubscriber:pw\n")
+    subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
+    with rig.Broker(tmp_path, f"password_file {passwords}\nacl_file {acl}") as broker:
+        sensor, subscriber = (
+            BrokerConfig(port=broker.port, username=name, password="pw") for name in ("sensor", "subscriber")
+        )
+        agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA, broker='username = "hazecast"\npassword = "pw"')
+        with rig.Listener(subscriber) as listener, agent, tasmota(sensor):
+            listener.expect("yard/health")
+            ok, found = checks(hazecast, "--config", agent.config)
+            assert ok, found
+            assert hazecast("test-alert", "--config", agent.config).returncode == 0
+            listener.expect("yard/test-alert")
+            guest = {"env": os.environ | {"HAZECAST_PASSWORD": "pw"}}
+            login = (*at(broker), "--username", "subscriber")
+            assert "The agent gateway is online" in hazecast("status", *login, **guest).stdout
+            assert "such as the agent's" in hazecast("test-alert", *login, "--station", "yard", **guest).stderr
+
+
+def test_doctor_names_a_wrong_zone_and_what_the_agent_rejected(hazecast, broker, listener, tmp_path):
+    agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA)
+    health = health_message(
+        "yard",
+        name="yard",
+        zone=UTC,
+        last_reading=None,
+        last_hour=None,
+        faults={},
+        maintenance_until=None,
+        rejected={"unreadable": 7, "retained": 1},
+        last_rejection="not JSON",
+        model=None,
+        skill={},
+        issued=time.time(),
+    )
+    listener.publish("hazecast/yard/health", encode(health), retain=True)
+    with tasmota(broker.config, hours_east=-1):
+        _, found = checks(hazecast, "--config", agent.config)
+    assert found["source yard"].startswith("fail: tele/yard/SENSOR: its times are 1 h behind")
+    assert found["station yard"] == "warn: the agent has rejected 7 since it started, last: not JSON"
+
+
+@needs_mosquitto
 def test_tls_needs_the_authority(hazecast, tmp_path):
     import trustme
 
@@ -156,7 +202,7 @@ def test_tls_needs_the_authority(hazecast, tmp_path):
 
 
 def test_status_from_the_store_and_from_afar(hazecast, broker, listener, start_agent):
-    agent = start_agent(rig.ONE_STATION + 'name = "[bold]=1+1[/]"\n')
+    agent = start_agent(rig.ONE_STATION + 'name = "[bold]=1+1[/]站"\n')
     listener.send(rig.hourly(rig.last_full_hour(), pm25=200, pm10=230))
     listener.expect("yard/health", lambda health: health["last_hour"])
     for place in (("--config", agent.config), at(broker)):
@@ -169,9 +215,9 @@ def test_status_from_the_store_and_from_afar(hazecast, broker, listener, start_a
 
     agent.kill()
     listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
-    text = hazecast("status", *at(broker)).stdout
+    text = hazecast("status", *at(broker), env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout  # a Windows pipe
     assert "PROBLEM: the agent gateway is offline" in text
-    assert "[bold]=1+1[/] (yard): Not watched" in text
+    assert r"[bold]=1+1[/]\u7ad9 (yard): Not watched" in text
     assert "200 ug/m3" in text
     assert "\x1b" not in text
 
@@ -235,4 +281,6 @@ def test_status_sees_more_stations_than_the_broker_would_queue(hazecast, broker)
     with rig.Listener(broker.config, ()) as link:
         sent = [link.client.publish(f"hazecast/s{n}/now", hour, qos=1, retain=True) for n in range(1500)]
         sent[-1].wait_for_publish(30)
-    assert len(json.loads(hazecast("status", "--json", *at(broker)).stdout)["stations"]) == 1500
+    lines = hazecast("status", *at(broker)).stdout.splitlines()
+    assert sum(line.startswith("s") for line in lines) == 1500
+    assert "1500 stations: 1500 stale." in lines

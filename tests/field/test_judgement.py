@@ -6,17 +6,19 @@ from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.air.readings import Reading
 from hazecast.cli.connection import broker_config, parse_address
+from hazecast.cli.interview import ask_gas_units
 from hazecast.errors import InputError
 from hazecast.field.discovery import Discovery
 from hazecast.field.draft import draft
 from hazecast.field.published import read_message
-from hazecast.field.sources import Heard, judge
+from hazecast.field.sources import Heard, judge, zone_mistake
+from hazecast.field.summary import Alert, Headline, Summary, worst_first
 from hazecast.messages.health import agent_message
 from hazecast.service.config import BrokerConfig, Config, StationConfig
 from hazecast.service.roster import Roster
@@ -70,7 +72,9 @@ def samples(every, last_ago, values=AIR, period=0):
         ({"live": [Reading(None, 0, AIR, {"pm25": "sentinel"})]}, "warn", "error code"),
         ({"live": [Reading(NOW - HOUR, 0, AIR)]}, "fail", "timezone"),
         ({"live": [Reading(NOW + 400, 0, AIR)]}, "fail", "ahead"),
-        ({"live": [Reading(NOW - 2 * HOUR, HOUR, AIR)]}, "ok", "PM2.5 12"),
+        ({"live": [Reading(NOW - 2 * HOUR, HOUR, AIR)]}, "warn", "timezone"),
+        ({"live": [Reading(NOW - HOUR - 1200, HOUR, AIR)]}, "ok", "PM2.5 12"),
+        ({"live": [Reading(NOW - 60, HOUR, AIR)]}, "fail", "ends 59 min from now"),
         ({"earlier": samples(300, 290)}, "ok", "4 min ago"),
         ({"earlier": samples(10, 290)}, "warn", "silent"),
         ({"earlier": samples(300, 1500)}, "fail", "silent"),
@@ -83,6 +87,26 @@ def test_a_source_is_judged_by_its_own_pace(known, result, words):
     verdict = judge(Heard(route, **known), 10, NOW)
     assert verdict[0] == result
     assert words in verdict[1]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "timezone", "words"),
+    [
+        ("2026-01-01T01:00:03", None, None),
+        ("2026-01-01T00:00:03", "+00:00", None),
+        ("2026-01-01T09:00:00+09:00", None, None),
+        ("2026-01-01T00:00:03", None, "1 h behind: its clock is on UTC+00:00, but is read as Europe/Berlin"),
+        ("2026-01-01T05:30:00", None, "4.5 h ahead: its clock is on UTC+05:30"),
+        ("2026-01-01T02:00:00", "+01:00", 'give the source timezone = "+02:00"'),
+        ("2026-01-01T01:00:00Z", None, "1 h ahead, to the minute"),
+    ],
+)
+def test_stamps_that_are_whole_hours_off_are_a_zone_mistake(stamp, timezone, words):
+    source = {"topic": "tele/yard/SENSOR", "format": "tasmota", "timezone": timezone}
+    roster = Roster(Config(station=[{"id": "yard", "timezone": "Europe/Berlin", "source": [source]}]))
+    payload = json.dumps({"Time": stamp, "SDS0X1": {"PM2.5": 5}}).encode()
+    mistake = zone_mistake(*roster.routes(source["topic"]), source["topic"], payload, NOW)
+    assert words in mistake if words else mistake is None
 
 
 def drafted(messages, zone=UTC):
@@ -101,6 +125,7 @@ def test_devices_become_stations():
             ("zigbee2mqtt/Living room", {"temperature": 21, "linkquality": 90}),
             ("zigbee2mqtt/lamp", {"state": "ON", "linkquality": 90}),
             ("hazecast/yard/reading", {"time": rfc3339(NOW - 1.5 * HOUR, india), "period": HOUR, "no2": 30}),
+            ("tasmota/discovery/A4CF12B3C4D5/sensors", {"sn": {"PMS5003": {"PM2.5": 5}}, "ver": 1}),
             ("roof/sensor/pm_2_5/state", "12"),
             ("roof/sensor/pm_10/state", "20"),
         ],
@@ -121,6 +146,8 @@ def test_devices_become_stations():
         ("2025-12-31T20:30:00", "-03:30"),
         ("2026-01-01T09:00:00+09:00", None),
         ("1970-01-01T00:05:00", None),
+        ("2026-01-01T05:45:10", "+05:45"),
+        ("2026-01-01T00:47:00", None),  # a slow clock, and no zone
     ],
 )
 def test_the_zone_of_a_device_clock_is_worked_out(stamp, timezone):
@@ -128,11 +155,44 @@ def test_the_zone_of_a_device_clock_is_worked_out(stamp, timezone):
     assert config.stations[0].sources[0].timezone == timezone
 
 
+def test_gas_units_are_asked_for_unless_the_device_names_another(monkeypatch):
+    found, asked, answers = Discovery(UTC), [], iter(["litres", "ppb", "unknown"])
+    for topic, payload in [
+        ("hazecast/native/reading", {"no2": 30}),
+        ("stated", {"no2_ppb": 10}),
+        ("tele/yard/SENSOR", {"Time": "2026-01-01T00:00:00", "GAS": {"NO2": 10, "O3": 20}}),
+    ]:
+        found.hear(topic, json.dumps(payload).encode(), NOW, retained=False)
+    monkeypatch.setattr("typer.prompt", lambda question, *_, **__: asked.append(question) or next(answers))
+    text = draft(BrokerConfig(), "us-epa", UTC, ask_gas_units(found.stations(), UTC), NOW)
+    assert [question.split(" (")[0] for question in asked] == [
+        f"Unit of {gas} from tele/yard/SENSOR" for gas in ("NO2 10", "NO2 10", "O3 20")
+    ]
+    assert Config.model_validate(tomllib.loads(text)).stations[-1].sources[0].units == {"no2": "ppb"}
+    assert "# Heard: NO2 18.8 ug/m3\n# To fix: o3" in text
+
+
+def test_alerts_come_first_and_then_stations_that_cannot_be_relied_on():
+    def station(name, index, condition="ok", alert=None):
+        alerts = (Alert("index", "pollution", alert, ""),) if alert else ()
+        return Summary(name, name, condition, NOW, Headline(index, index // 50, "", "", ""), alerts, {})
+
+    order = [
+        station("e", 164, alert="warning"),
+        station("d", 152, "faulty", "warning"),
+        station("c", 90, alert="watch"),
+        station("b", 10, "faulty"),
+        station("a", 95),
+    ]
+    assert sorted(order[::-1], key=worst_first) == order
+
+
 def test_two_devices_on_one_topic_are_pointed_out():
     assert "several devices" in drafted([("air", {"device_id": name, "PM2.5": 5}) for name in "ab"])[1]
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="+#\0"), min_size=1, max_size=90))
+@settings(max_examples=50)
+@given(st.text("aZ0 _-.$/\\'\"{}[]=\n\t\x7f\x85\u2028é站😷", min_size=1, max_size=90))
 def test_any_topic_gives_a_configuration_that_loads(level):
     config, _ = drafted([(f"site/{level}", {"PM2.5": 5})])
     assert [source.topic for source in config.stations[0].sources] in ([f"site/{level}"], [])

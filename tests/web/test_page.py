@@ -202,6 +202,13 @@ def test_odd_requests(site, path, method, status):
     assert get(site.url + path, method=method)[0] == status
 
 
+@pytest.mark.parametrize(
+    ("host", "status"), [("localhost:8480", 200), ("[::1]:8480", 200), ("gateway", 200), ("rebound.example:8480", 421)]
+)
+def test_a_page_on_loopback_answers_to_no_domain_name(site, host, status):
+    assert get(site.url, headers={"Host": host})[0] == status
+
+
 def test_stalled_clients_hold_up_nothing(site):
     with ExitStack() as clients:
         for request in (b"GET / HT", b"", b"GET /station.csv?id=clean HTTP/1.1\r\nHost: x\r\n\r\n" * 20) * 3:

@@ -10,43 +10,39 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from hazecast.air.quantities import DISPLAY_NAMES
+from hazecast.field.words import ink, number, pollutant_names, quantity_name
 
 Message = Mapping[str, Any]
 
 
 def plain(text: object, style: str = "") -> Text:
     """Text from a file or a broker, which can then neither be markup nor steer the terminal."""
-    return Text("".join(char if char.isprintable() else "?" for char in str(text)), style)
+    letters = str(text)
+    return Text(letters if letters.isprintable() else "".join(c if c.isprintable() else "?" for c in letters), style)
 
 
 def badge(text: object, colour: str | None) -> Text:
     """Text on a level's colour, in black or white, whichever stands out."""
-    if not re.fullmatch(r"#[0-9A-Fa-f]{6}", colour or ""):
+    if colour is None or not re.fullmatch(r"#[0-9A-Fa-f]{6}", colour):
         return plain(text)
-    red, green, blue = bytes.fromhex(str(colour)[1:])
-    ink = "#000000" if 0.299 * red + 0.587 * green + 0.114 * blue > 125 else "#ffffff"
-    return plain(f" {text} ", f"{ink} on {colour}")
+    return plain(f" {text} ", f"{ink(colour)} on {colour}")
 
 
 def amount(value: float | None) -> str:
-    """Whole numbers from 10 up, and two figures below."""
-    if value is None:
-        return "-"
-    return f"{value:.0f}" if abs(value) >= 9.95 else f"{round(value, 2):.2g}"
+    return "-" if value is None else number(value)
 
 
 def index_line(index: Message) -> Text:
     """One line: the index with its level and cause, or why there is none."""
     line = plain(f"{index['standard']} index ")
     if index["value"] is None:
-        parts = [f"{_name(name)} {sub['value']}" for name, sub in index["sub_indices"].items()]
+        parts = [f"{quantity_name(name)} {sub['value']}" for name, sub in index["sub_indices"].items()]
         line += plain(f"not given: too few pollutants; {', '.join(parts)}" if parts else "not given: too few hours")
     else:
         line += badge(f"{index['value']} {index['name']}", index["colour"])
-        line += plain(f" from {_names(index['primary'])}" if index["primary"] else "")
+        line += plain(f" from {pollutant_names(index['primary'])}" if index["primary"] else "")
         line += plain(" (indicative)" if index["indicative"] else "")
-    return line + plain(f"; without {_names(index['missing'])}" if index["missing"] else "")
+    return line + plain(f"; without {pollutant_names(index['missing'])}" if index["missing"] else "")
 
 
 def now_view(message: Message) -> RenderableType:
@@ -56,7 +52,7 @@ def now_view(message: Message) -> RenderableType:
     for pollutant, seen in message["pollutants"].items():
         sub = sub_indices.get(pollutant)
         table.add_row(
-            plain(_name(pollutant), "bold"),
+            plain(quantity_name(pollutant), "bold"),
             amount(seen["value"]),
             plain(seen["unit"], "dim"),
             "-" if seen["grade"] is None else badge(seen["name"] + _star(seen), seen["colour"]),
@@ -79,7 +75,7 @@ def forecast_view(message: Message) -> RenderableType:
     if indices:
         table.add_row(plain("Index", "bold"), *map(_index_cell, message["index"]))
     for pollutant, forecast in pollutants.items():
-        heading = _lines(plain(_name(pollutant), "bold"), plain(forecast["unit"], "dim"))
+        heading = _lines(plain(quantity_name(pollutant), "bold"), plain(forecast["unit"], "dim"))
         table.add_row(heading, *map(_forecast_cell, forecast["hours"]))
 
     hours = [hour for forecast in pollutants.values() for hour in forecast["hours"]]
@@ -89,9 +85,9 @@ def forecast_view(message: Message) -> RenderableType:
     ]
     notes = ["Median, 80% range, and the likeliest grade (g0 is cleanest) with its chance."]
     if missing := dict.fromkeys(name for hour in message["index"] or [] for name in hour["missing"]):
-        notes.append(f"The index lacks {_names(missing)} in some or all of these hours.")
+        notes.append(f"The index lacks {pollutant_names(missing)} in some or all of these hours.")
     if fallen := [name for name, forecast in pollutants.items() if forecast["method"] == "persistence"]:
-        notes.append(f"{_names(fallen)}: persistence (the last value again), not the model.")
+        notes.append(f"{pollutant_names(fallen)}: persistence (the last value again), not the model.")
     return Group(
         title,
         plain(f"standard {message['standard']}, model {message['model']}"),
@@ -109,7 +105,9 @@ def outlook_view(message: Message) -> RenderableType:
     if indices:
         table.add_row(plain("Index", "bold"), *map(_daily_index_cell, indices), end_section=True)
     for pollutant, first in days[0]["pollutants"].items():
-        heading = plain(_name(pollutant), "bold") + plain(f" {first['statistic']}, {first['unit']}", "not bold dim")
+        heading = plain(quantity_name(pollutant), "bold") + plain(
+            f" {first['statistic']}, {first['unit']}", "not bold dim"
+        )
         cells = (
             plain(amount(value["q50"])) + plain(f" ({amount(value['q10'])}-{amount(value['q90'])})", "dim")
             for value in (day["pollutants"][pollutant] for day in days)
@@ -123,7 +121,7 @@ def outlook_view(message: Message) -> RenderableType:
 def _daily_index_cell(index: Message) -> Text:
     if index["value"] is None:
         return Text("too few pollutants")
-    cause = f" {_names(index['primary'])}" if index["primary"] else ""
+    cause = f" {pollutant_names(index['primary'])}" if index["primary"] else ""
     level = badge(f"{index['value']} {index['name']}{_star(index)}", index["colour"])
     return _lines(level, _range(index["low"], index["high"]) + plain(cause))
 
@@ -170,11 +168,3 @@ def _lines(*lines: Text) -> Text:
 
 def _moment(time: str) -> str:
     return datetime.fromisoformat(time).isoformat(" ", "minutes")
-
-
-def _name(pollutant: str) -> str:
-    return DISPLAY_NAMES.get(pollutant, pollutant)
-
-
-def _names(pollutants: Iterable[str]) -> str:
-    return ", ".join(map(_name, pollutants))

@@ -11,9 +11,10 @@ from typer import Option
 
 from hazecast.cli.connection import BrokerOptions, OptionalConfig, find_target, reaches_broker
 from hazecast.cli.options import JsonOption
+from hazecast.field.findings import Result
 
 STYLES = {"ok": "green", "warn": "bold yellow", "fail": "bold red", "skip": "dim"}
-TALLY = "\n{fail} failed, {warn} to look at, {skip} not checked, {ok} fine."
+TALLY: dict[Result, str] = {"fail": "failed", "warn": "to look at", "skip": "not checked", "ok": "fine"}
 
 
 @reaches_broker
@@ -41,17 +42,17 @@ def doctor(
 
     console, findings = Console(soft_wrap=True), []
     target = find_target(config, options)
+    if target.config:
+        print(f"Checking, and waiting up to {seconds:g} s for the sources to send.", file=sys.stderr)
     for finding in examine(target, seconds):
         findings.append(finding)
         if not as_json:
-            result = plain(f"{finding.result.upper():5}", STYLES[finding.result])
-            console.print(plain("") + result + plain(f"{finding.check + ':':12}", "bold") + plain(f" {finding.text}"))
-        if finding.check == "agent" and target.config and sys.stderr.isatty():
-            print(f"     listening to the sources for up to {seconds:g} s", file=sys.stderr)
+            result = plain(f"{finding.result.upper():4}", STYLES[finding.result])
+            console.print(result, plain(f"{finding.check + ':':14}", "bold"), plain(finding.text))
     counts = Counter(finding.result for finding in findings)
     if as_json:
         print(json.dumps({"schema": 1, "ok": not counts["fail"], "checks": list(map(asdict, findings))}, indent=2))
     else:
-        print(TALLY.format_map(counts))
+        print("\n" + ", ".join(f"{counts[result]} {words}" for result, words in TALLY.items()) + ".")
     if counts["fail"]:
         raise typer.Exit(1)

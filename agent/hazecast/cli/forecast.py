@@ -26,13 +26,15 @@ def forecast(
     model: ModelOption = None,
     json: JsonOption = False,
     plot: Annotated[
-        Path | None, Option(metavar="PICTURE", help="Also draw it, as .png, .svg or .pdf (the `plot` extra).")
+        Path | None, Option(metavar="PICTURE", help="Also draw it, as .png, .svg or .pdf (needs matplotlib).")
     ] = None,
     station: Annotated[
         str | None, Option(metavar="ID", help="The station's name in the output; by default the file's.")
     ] = None,
 ) -> None:
-    """Forecast the six hours after a file's last one, with the index and the three-day outlook.
+    """Forecast the six hours after a file's last one.
+
+    It also gives the index, and the three-day outlook.
 
     \b
     Examples:
@@ -90,4 +92,4 @@ def _check_plot(plot: Path) -> None:
     if not plot.parent.is_dir():
         raise InputError(f"--plot {plot}: the folder {plot.parent} does not exist; make it first")
     if not find_spec("matplotlib"):
-        raise InputError('--plot needs the `plot` extra; install it with: pip install "hazecast[plot]"')
+        raise InputError("--plot needs matplotlib; install it with: pip install matplotlib")

@@ -23,7 +23,7 @@ def grade(
         Option("--details", help="Add the sub-indices, missing pollutants, `indicative` and the standard."),
     ] = False,
 ) -> None:
-    """Print the official index and each pollutant's grade for every hour of a file, as CSV.
+    """Print a file's hourly index and grades as CSV.
 
     \b
     Examples:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from io import TextIOWrapper
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -84,6 +85,9 @@ def hazecast(
 def main() -> None:
     # Our matrices are tiny: a BLAS thread pool would only cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Windows gives a pipe an old code page, which may lack a letter of a station's name.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="hazecast")
     except (HazecastError, OSError) as error:

@@ -1,6 +1,6 @@
 """`hazecast status`."""
 
-import json
+import sys
 import time
 from typing import Annotated
 
@@ -17,21 +17,26 @@ def status(
     station: Annotated[str | None, Option(metavar="ID", help="Only this station, in full.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show each station's last hour, forecast, alerts and faults.
+    """Show each station's air, forecast, alerts and faults.
 
     \b
     Examples:
       hazecast status --config hazecast.toml
       hazecast status --broker 192.168.1.20 --station yard
     """
+    from pydantic_core import to_json
+
     from hazecast.field.overview import look
 
     overview = look(find_target(config, options), station, time.time())
     if as_json:
-        print(json.dumps(overview.document(), indent=2))
+        sys.stdout.buffer.write(to_json(overview.document(), indent=2) + b"\n")
         return
     from rich.console import Console
+    from rich.text import Text
 
     from hazecast.cli.status_view import status_view
 
-    Console().print(status_view(overview))
+    console = Console()
+    for part in status_view(overview, brief=console.is_terminal):
+        console.print(part, soft_wrap=isinstance(part, Text))

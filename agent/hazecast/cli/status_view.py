@@ -1,38 +1,45 @@
 """`hazecast status` in a terminal: a few lines a station, or one station in full."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from statistics import fmean
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from hazecast.cli.display import badge, index_line, outlook_view, plain
 from hazecast.field.overview import Overview
 from hazecast.field.summary import CONDITIONS, Alert, Message, Messages, Summary, agent_trouble, current
-from hazecast.field.words import ago, fault_text, faults_text, number, quantity_name
+from hazecast.field.words import ago, fault_text, faults_text, last_heard, number, quantity_name
 
-MOST_IN_FULL = 3
+MOST_IN_FULL, MOST_ROWS = 3, 20
 STATE_STYLES = {"warning": "bold red", "unknown": "bold red", "watch": "bold yellow", "clear": "green"}
 CONDITION_STYLES = {"ok": "green", "stale": "bold red", "faulty": "bold yellow", "no_data": "bold yellow"}
 
 
-def status_view(overview: Overview) -> RenderableType:
-    parts: list[RenderableType] = [plain(f"PROBLEM: {trouble}", "bold red") for trouble in overview.troubles]
-    parts += [
-        plain(f"The agent {name} is online.", "green")
-        for name, message in overview.agents.items()
-        if not agent_trouble(message, overview.now)
-    ]
+def status_view(overview: Overview, *, brief: bool) -> Iterator[RenderableType]:
+    """A `brief` table has only the worst stations, which would otherwise scroll out of sight."""
+    yield from (plain(f"PROBLEM: {trouble}", "bold red") for trouble in overview.troubles)
+    for name, message in overview.agents.items():
+        if not agent_trouble(message, overview.now):
+            yield plain(f"The agent {name} is online.", "green")
     if not overview.stations:
-        parts.append(plain("No station has been heard of."))
-    elif len(overview.stations) > MOST_IN_FULL:
-        parts += [Text(), _station_table(overview), plain("--station ID shows one in full.", "dim")]
-    else:
+        yield plain("No station has been heard of.")
+    elif len(overview.stations) <= MOST_IN_FULL:
         for summary, messages in overview.stations:
-            parts += [Text(), *_station(overview, summary, messages)]
-    parts += [plain(f"Not checked: {what}.", "dim") for what in overview.not_checked]
-    return Group(*parts)
+            yield from (Text(), *_station(overview, summary, messages))
+    else:
+        shown = overview.stations[:MOST_ROWS] if brief else overview.stations
+        yield from (Text(), *_station_rows(overview, shown), Text(), _tally(overview))
+        rest = (
+            f"These are the worst {len(shown)}; a pipe or --json gets all. "
+            if len(shown) < len(overview.stations)
+            else ""
+        )
+        yield plain(f"{rest}--station ID shows one in full.", "dim")
+    yield from (plain(f"Not checked: {what}.", "dim") for what in overview.not_checked)
 
 
 def alert_line(alert: Alert) -> Text:
@@ -45,15 +52,11 @@ def _condition(overview: Overview, summary: Summary, messages: Messages) -> Text
     return plain("Not watched", "bold red")
 
 
-def _age(summary: Summary, now: float) -> str:
-    return "never" if summary.last_reading is None else ago(summary.last_reading, now)
-
-
 def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterator[RenderableType]:
     hour, forecast, outlook = (current(messages.get(kind), overview.now) for kind in ("now", "forecast", "outlook"))
     health = messages.get("health", {})
     title = summary.station if summary.name == summary.station else f"{summary.name} ({summary.station})"
-    age = plain(f", last reading {_age(summary, overview.now)}")
+    age = plain(f", {last_heard(summary.last_reading, overview.now)}")
     yield Text.assemble(plain(title, "bold"), ": ", _condition(overview, summary, messages), age)
     yield from map(alert_line, summary.alerts)
     if hour:
@@ -93,19 +96,40 @@ def _pollutant_table(hour: Message, forecast: Message | None, skills: Message) -
     return table
 
 
-def _station_table(overview: Overview) -> Table:
-    table = Table(
-        "Station", "State", "Last reading", "Air", "Alerts and faults", box=None, pad_edge=False, header_style="dim"
-    )
-    table.columns[0].overflow = "fold"
-    for summary, messages in overview.stations:
-        air = summary.headline
-        notes = [plain(f"{alert.rule}: {alert.state}", STATE_STYLES[alert.state]) for alert in summary.alerts]
-        table.add_row(
-            plain(summary.station, "bold"),
-            _condition(overview, summary, messages),
-            _age(summary, overview.now),
-            badge(air.name if air.value is None else f"{air.value} {air.name}", air.colour) if air else "-",
-            Text("; ").join([*notes, plain(faults_text(summary.faults))] if summary.faults else notes),
+def _station_rows(overview: Overview, stations: list[tuple[Summary, Messages]]) -> Iterator[Text]:
+    """Padded by hand, since a table takes seconds to lay out for thousands of stations."""
+    headings = ("Station", "State", "Heard", "Index", "Worst ahead", "Skill", "Air, alerts and faults")
+    rows = [[plain(heading, "dim") for heading in headings], *(_cells(overview, *station) for station in stations)]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    for *cells, last in rows:
+        padded = (
+            Text.assemble(cell, " " * (width - cell.cell_len)) for cell, width in zip(cells, widths, strict=False)
         )
-    return table
+        yield Text("  ").join([*padded, last])
+
+
+def _cells(overview: Overview, summary: Summary, messages: Messages) -> list[Text]:
+    air, forecast = summary.headline, current(messages.get("forecast"), overview.now)
+    ahead = [hour for hour in (forecast["index"] or () if forecast else ()) if hour["value"] is not None]
+    worst = max(ahead, key=lambda hour: hour["value"], default=None)
+    skills = [one["skill"] for one in messages.get("health", {}).get("skill", {}).values() if one["skill"] is not None]
+    notes = [
+        plain(air.name if air else ""),
+        *(plain(f"{alert.rule}: {alert.state}", STATE_STYLES[alert.state]) for alert in summary.alerts),
+        plain(faults_text(summary.faults), "yellow"),
+    ]
+    return [
+        plain(summary.station, "bold"),
+        _condition(overview, summary, messages),
+        plain("never" if summary.last_reading is None else ago(summary.last_reading, overview.now)),
+        badge(air.value, air.colour) if air and air.value is not None else plain(" -"),
+        badge(worst["value"], worst["colour"]) if worst else plain(" -"),
+        plain(f"{fmean(skills):+.0%}" if skills else "-"),
+        Text("; ").join(filter(None, notes)),
+    ]
+
+
+def _tally(overview: Overview) -> Text:
+    counts = Counter(CONDITIONS[summary.condition].lower() for summary, _ in overview.stations)
+    counts.update(f"{summary.air_alert} alert(s)" for summary, _ in overview.stations if summary.air_alert)
+    return plain(f"{len(overview.stations)} stations: {', '.join(f'{n} {what}' for what, n in counts.items())}.")

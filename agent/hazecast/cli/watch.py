@@ -4,17 +4,13 @@
 
 import sys
 import time
-from contextlib import suppress
 from math import inf
-from queue import Empty, SimpleQueue
 from typing import Annotated
 
 from typer import Option
 
 from hazecast.cli.connection import BrokerOptions, OptionalConfig, find_target, reaches_broker
 from hazecast.errors import HazecastError, InputError
-
-TICK_SECONDS = 0.2
 
 
 @reaches_broker
@@ -25,30 +21,29 @@ def watch(
     seconds: Annotated[float | None, Option(min=0, metavar="N", help="Stop after this long.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each message.")] = False,
 ) -> None:
-    """Follow grades, forecasts and alerts as they are published.
+    """Follow grades, forecasts and alerts as they come.
 
     \b
     Examples:
       hazecast watch --broker 192.168.1.20
       hazecast watch --config hazecast.toml --station yard --json
     """
-    from paho.mqtt.client import MQTTMessage
-
     from hazecast.cli.run import stop_on_signal
     from hazecast.cli.watch_view import Follower
     from hazecast.field.published import STATION_KINDS, station_level
+    from hazecast.field.target import TICK_SECONDS, Letters, letters_for
     from hazecast.messages.envelope import agent_topic, station_topic
 
     target, stop = find_target(config, options), stop_on_signal()
     topics = [station_topic(station_level(station), kind) for kind in (*STATION_KINDS, "test-alert")]
-    letters: SimpleQueue[MQTTMessage] = SimpleQueue()
+    letters = Letters()
     with target.visit([agent_topic("+"), *topics], letters.put) as client:
         print(f"Following {target.where}; Ctrl+C stops. This shows only what is published there.", file=sys.stderr)
         follower, ticked = Follower(time.time(), as_json=as_json), 0.0
-        end = time.monotonic() + (inf if seconds is None else seconds)
-        while not stop.is_set() and time.monotonic() < end:
-            with suppress(Empty):
-                letter = letters.get(timeout=TICK_SECONDS)
+        for letter in letters_for(letters, inf if seconds is None else seconds):
+            if stop.is_set():
+                break
+            if letter:
                 follower.hear(letter.topic, bytes(letter.payload), time.time())
             if time.monotonic() - ticked >= TICK_SECONDS:
                 ticked = time.monotonic()
@@ -63,7 +58,9 @@ def test_alert(
         str | None, Option(metavar="ID", help="Whose name it goes under; by default the configuration's first.")
     ] = None,
 ) -> None:
-    """Send subscribers an alert marked as a test, unretained and on its own topic.
+    """Send subscribers an alert that is marked as a test.
+
+    It is unretained, and has a topic of its own.
 
     \b
     Example:
@@ -86,7 +83,7 @@ def test_alert(
         raise InputError("say whose test alert it is, with --station ID; `hazecast status` lists the stations")
     if not comes_back(target, topic, encode(message)):
         raise HazecastError(
-            f"the test alert did not come back from {target.where}; let this login write and read {topic} "
-            "in the broker's ACL"
+            f"the test alert did not come back from {target.where}; use a login that may write and read {topic}, "
+            "such as the agent's"
         )
     print(f"The broker delivered a test alert on {topic}")

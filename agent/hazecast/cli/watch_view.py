@@ -49,7 +49,7 @@ class Follower:
             self._say("broker", news, now)
         if self._agent_due and now >= self._agent_due:
             self._agent_due = None
-            self._say("agent", plain("none is at this broker, so nothing new will come", ALARM), now)
+            self._say("agent", plain("none is at this broker, or this login may not read it", ALARM), now)
         for topic in [topic for topic, (expires, _) in self._expiring.items() if expires <= now]:
             self._say(topic, describe(topic, self._expiring.pop(topic)[1], now), now)
 

@@ -10,17 +10,18 @@ from secrets import token_hex
 
 from hazecast.air.hours import rfc3339
 from hazecast.errors import HazecastError
-from hazecast.field.findings import Finding, Result
+from hazecast.field.findings import Finding, Result, Verdict
 from hazecast.field.published import Published, comes_back, fetch
 from hazecast.field.sources import check_sources
-from hazecast.field.summary import agent_trouble, current, moment, summarise
+from hazecast.field.summary import Message, Summary, agent_trouble, current, moment, summarise
 from hazecast.field.target import Target
-from hazecast.field.words import ago, faults_text
+from hazecast.field.words import faults_text, last_heard
 from hazecast.forecast.bundle import load_bundle
 from hazecast.messages.envelope import ROOT
 from hazecast.service.config import LOOPBACK, Config
 from hazecast.service.database import FILE_NAME, is_sound
 from hazecast.service.models import candidates
+from hazecast.service.roster import Roster
 from hazecast.service.shelf import EVERY_STATION, Shelf
 from hazecast.service.store import Store
 from hazecast.service.timing import EARLIEST, SKEW
@@ -135,54 +136,77 @@ def _connection(target: Target) -> Iterator[Finding]:
 
 def _permissions(target: Target) -> Finding:
     """A technician's login may well be read-only, but not the agent's."""
+    probe = f"{ROOT}/_doctor/"
     try:
-        if comes_back(target, f"{ROOT}/_doctor/{token_hex(8)}", b'{"probe": "hazecast doctor"}'):
-            return Finding("permission", "ok", f"may publish and subscribe under {ROOT}/")
-        problem = f"a probe under {ROOT}/_doctor/ did not come back; let this login read and write {ROOT}/#"
+        if comes_back(target, probe + token_hex(8), b'{"probe": "hazecast doctor"}'):
+            return Finding("permission", "ok", f"may publish and subscribe: a probe under {probe} came back")
+        problem = f"a probe under {probe} did not come back"
     except HazecastError as error:
         problem = str(error)
-    return Finding("permission", "fail" if target.config else "warn", problem)
+    if target.config:
+        return Finding("permission", "fail", f"{problem}; the broker's ACL must let the agent read and write {ROOT}/#")
+    return Finding("permission", "warn", f"{problem}; that is right for a read-only login, but not for the agent's")
 
 
 def _agents(target: Target, published: Published) -> Iterator[Finding]:
-    own, now = target.agent, time.time()
-    config = target.config
-    if config and not (config.state_dir / FILE_NAME).exists() and own not in published.agents:
+    config, now = target.config, time.time()
+    if config and not (config.state_dir / FILE_NAME).exists() and target.agent not in published.agents:
         yield Finding("agent", "warn", "it has not run here yet; start `hazecast run`")
         return
-    agents = {name: message for name, message in published.agents.items() if own in (None, name)}
+    agents = target.own_agents(published.agents)
     if not agents:
-        yield Finding("agent", "fail", f"none is at {target.where}; start `hazecast run`, and read its log")
+        yield Finding("agent", "fail", target.no_agent)
     for name, message in agents.items():
         if trouble := agent_trouble(message, now):
             cure = "see its log" if message["problems"] else "start `hazecast run`, and read its log"
             yield Finding("agent", "fail", f"{name} {trouble}; {cure}")
-        else:
-            yield Finding("agent", "ok", f"{name} is online, release {message['version']}")
+            continue
+        yield Finding("agent", "ok", f"{name} is online, release {message['version']}")
+        if config and (unheard := [one for one in Roster(config).stations if one not in published.stations]):
+            yield Finding(
+                "agent",
+                "warn",
+                f"the broker has no message of {len(unheard)} station(s), such as {unheard[0]}; restart the agent "
+                f"if they are new, or check that the broker's ACL lets it write {ROOT}/{unheard[0]}/#",
+            )
 
 
 def _stations(target: Target, published: Published) -> Iterator[Finding]:
     """What the agent has found over hours, such as a stuck sensor, which a short listen cannot."""
     now, config = time.time(), target.config
-    ours = {station.id for station in config.stations} if config else set()
-    for name, messages in sorted(published.stations.items()):
-        if config and name not in ours and not any(station.per_device for station in config.stations):
-            continue
-        summary, check = summarise(name, messages, now), f"station {name}"
-        heard = "never" if summary.last_reading is None else ago(summary.last_reading, now)
-        sensors = " ".join(alert.text for alert in summary.alerts if alert.kind == "sensor")
-        if summary.condition == "faulty":
-            trouble = faults_text(summary.faults) or sensors or "no usable pollutant in the last hour"
-            yield Finding(
-                check, "fail" if sensors or not summary.headline else "warn", f"{trouble}; inspect the sensor"
-            )
-        elif summary.condition == "maintenance":
-            yield Finding(check, "warn", "under maintenance; `hazecast maintenance --end` ends it")
-        elif config:
-            continue  # its sources were checked at first hand
-        elif summary.troubled:
-            yield Finding(check, "fail", f"last reading {heard}; check the sensor's power, network and topic")
-        elif not current(messages.get("health"), now):
-            yield Finding(check, "fail", "no agent has reported on it for half an hour; start its agent")
-        else:
-            yield Finding(check, "ok", f"last reading {heard}")
+    names = set(published.stations)
+    if config and not any(station.per_device for station in config.stations):
+        names &= {station.id for station in config.stations}
+    for name in sorted(names):
+        messages = published.stations[name]
+        summary, health = summarise(name, messages, now), messages.get("health")
+        # With a configuration, whether readings come was checked at first hand.
+        verdicts = [_sensors(summary) or (None if config else _data_age(summary, health, now)), _rejections(health)]
+        yield from (Finding(f"station {name}", *verdict) for verdict in verdicts if verdict)
+
+
+def _sensors(summary: Summary) -> Verdict | None:
+    if summary.condition == "maintenance":
+        return "warn", "under maintenance; `hazecast maintenance --end` ends it"
+    if summary.condition != "faulty":
+        return None
+    alerts = " ".join(alert.text for alert in summary.alerts if alert.kind == "sensor")
+    trouble = faults_text(summary.faults) or alerts or "no usable pollutant in the last hour"
+    return "fail" if alerts or not summary.headline else "warn", f"{trouble}; inspect the sensor"
+
+
+def _data_age(summary: Summary, health: Message | None, now: float) -> Verdict:
+    heard = last_heard(summary.last_reading, now)
+    if summary.troubled:
+        return "fail", f"{heard}; check the sensor's power, network and topic"
+    if not current(health, now):
+        return "fail", "no agent has reported on it for half an hour; start its agent"
+    return "ok", heard
+
+
+def _rejections(health: Message | None) -> Verdict | None:
+    """A retained message with no time is turned away at every start, and is no fault."""
+    count = sum(count for reason, count in health["rejected"].items() if reason != "retained") if health else 0
+    if health and count:
+        return "warn", f"the agent has rejected {count} since it started, last: {health['last_rejection']}"
+    return None

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from pydantic_core import to_json
 
 from hazecast.air.standards import BUILT_IN
-from hazecast.field.discovery import Device, is_own
+from hazecast.field.discovery import Device
 from hazecast.field.words import values_text
 from hazecast.service.config import BrokerConfig, WebConfig
 from hazecast.service.vitals import one_line
@@ -57,19 +57,22 @@ def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -
         heard = "Heard" if device.live else "Only a message that the broker had kept, of any age"
         yield f"# {heard}: {values_text(device.values) or 'nothing usable'}"
         yield from (f"# To fix: {one_line(problem)}" for problem in device.problems)
-        if device.shared:
+        if len(device.senders) > 1:
             yield '# To fix: several devices send on this topic. With id = "{device}", each is a station.'
     yield "[[station]]"
     yield _line("id", name, 'part of its topics; add name = "..." for the page')
     yield _line("timezone", str(zone))
-    if device is None or (is_own(device) and not device.timezone(zone, now)):
+    if device is None or (device.needs_no_source and not device.timezone(zone, now)):
         yield f'# With no source, it takes readings such as {{"pm25": 81}} on hazecast/{name}/reading.'
         return
     yield from ("", "[[station.source]]", _line("topic", device.source.topic), _line("format", device.source.format))
+    yield from (_line(f"units.{gas}", unit) for gas, unit in device.source.units.items())
     if offset := device.timezone(zone, now):
         yield _line("timezone", offset, "the device's clock is not on the station's time; change this if you set it")
     elif device.clock is not None:
         yield f"# Its times name no zone, so its clock must follow {zone}, summer time included."
+    if device.clock is not None and device.source.format == "tasmota":
+        yield "# Safer: type SetOption52 1 in its console, and its times will name their zone."
 
 
 def _line(key: str, value: object, comment: str = "") -> str:

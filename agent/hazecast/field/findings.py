@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Result = Literal["ok", "warn", "fail", "skip"]
+Verdict = tuple[Result, str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,10 +108,6 @@ def _from_broker(target: Target, only: str | None, now: float) -> Overview:
 
 
 def _add_agents(overview: Overview, target: Target, published: Published) -> None:
-    own = target.agent
-    overview.agents = {name: message for name, message in published.agents.items() if own in (None, name)}
+    overview.agents = target.own_agents(published.agents)
     if not overview.agents:
-        overview.troubles.append(
-            f"no agent{f' {own}' if own else ''} is at {target.where}; start `hazecast run`, or check the "
-            f"address and that this login may read hazecast/#"
-        )
+        overview.troubles.append(target.no_agent)

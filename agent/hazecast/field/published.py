@@ -14,13 +14,14 @@ from pydantic_core import from_json
 
 from hazecast.errors import HazecastError, InputError
 from hazecast.field.summary import Message, moment
-from hazecast.field.target import Target
+from hazecast.field.target import Letters, Target
 from hazecast.messages.envelope import ROOT, agent_topic, station_topic
 from hazecast.messages.schemas import MESSAGES
 from hazecast.service.client import ANSWER_SECONDS
 
 AGENTS = "_agent"
-STATION_KINDS = ("health", "now", "forecast", "outlook", "alert/+")
+# Alerts come first, since a broker drops what is past its queue's length.
+STATION_KINDS = ("alert/+", "health", "now", "forecast", "outlook")
 TIME_KEYS = {"issued", "expires", "time", "origin", "date", "last_reading", "maintenance_until"}
 LARGEST_MESSAGE = 100_000
 QUIET_SECONDS = 0.3
@@ -94,7 +95,7 @@ def _check_times(part: object) -> None:
 def fetch(target: Target, kinds: tuple[str, ...], station: str | None = None) -> Published:
     """The retained messages of every agent, and those of the given kinds."""
     published = Published()
-    letters: SimpleQueue[MQTTMessage] = SimpleQueue()
+    letters = Letters()
     answers: SimpleQueue[None] = SimpleQueue()
     with target.visit([agent_topic("+")], letters.put) as client:
         client.on_unsubscribe = lambda *_: answers.put(None)

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
-from queue import Empty, SimpleQueue
 from statistics import median
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
-from hazecast.air.hours import HOUR, hour_start
+from hazecast.air.hours import HOUR, hour_start, utc_offset
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.readings import Reading
 from hazecast.errors import HazecastError, InputError
-from hazecast.field.findings import Finding, Result
-from hazecast.field.target import Target
+from hazecast.field.clocks import clock_offset, offset_text, stamp_lead, whole_hours
+from hazecast.field.findings import Finding, Verdict
+from hazecast.field.target import Letters, Target, letters_for
 from hazecast.field.words import ago, faults_text, pollutant_names, values_text
 from hazecast.inputs.devices import decode
 from hazecast.service.config import Config
@@ -25,6 +25,7 @@ from hazecast.service.store import Store
 from hazecast.service.timing import SKEW
 
 LATE_SECONDS = 20 * 60  # also for a device that sends its samples in batches
+LATE_MEAN_SECONDS = 55 * 60
 LONGEST_SILENCE = 2 * HOUR
 SETTLE_SECONDS = 0.5  # a device that sends each value by itself sends them in a burst
 
@@ -39,9 +40,12 @@ class Heard:
     problems: list[str] = field(default_factory=list)
     unreadable: str | None = None
     undated: bool = False  # the broker had kept a message, of unknown age
+    zone_mistake: str | None = None
 
     def hear(self, letter: MQTTMessage, now: float) -> None:
         source, zone = self.route.source, self.route.station.zone
+        if not letter.retain and not self.live:
+            self.zone_mistake = zone_mistake(self.route, letter.topic, bytes(letter.payload), now)
         try:
             decoded = decode(source, letter.topic, bytes(letter.payload), zone=zone, arrived=now)
         except InputError as error:
@@ -65,7 +69,8 @@ class Heard:
         """Each quantity's last usable value, or why it has none."""
         values: dict[str, float] = {}
         faults: dict[str, list[str]] = {}
-        for reading in self.live if self.live and self.route.source.format != "esphome" else self.readings:
+        whole_messages = self.route.source.format != "esphome"  # which sends each value by itself
+        for reading in self.live if self.live and whole_messages else self.readings:
             faults = {name: why for name, why in faults.items() if name not in reading.values}
             faults |= {name: [why] for name, why in reading.status.items()}
             values |= reading.values
@@ -98,20 +103,22 @@ def check_sources(target: Target, config: Config, seconds: float) -> Iterator[Fi
 
 def _listen(target: Target, roster: Roster, sources: dict[int, Heard], seconds: float) -> None:
     """Until every source has sent a pollutant or something unreadable, or the time is up."""
-    letters: SimpleQueue[MQTTMessage] = SimpleQueue()
-    silent = set(sources)
+    letters, silent = Letters(), set(sources)
+
+    def hear(letter: MQTTMessage) -> None:
+        for route in roster.routes(letter.topic):
+            heard = sources[id(route)]
+            heard.hear(letter, time.time())
+            if not letter.retain and (heard.unreadable or any(map(_has_pollutant, heard.live[-1:]))):
+                silent.discard(id(route))
+
     with target.visit(roster.topics, letters.put):
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            with suppress(Empty):
-                letter = letters.get(timeout=min(left, SETTLE_SECONDS))
-                for route in roster.routes(letter.topic):
-                    heard = sources[id(route)]
-                    heard.hear(letter, time.time())
-                    if not letter.retain and (heard.unreadable or any(map(_has_pollutant, heard.live[-1:]))):
-                        silent.discard(id(route))
+        for letter in filter(None, letters_for(letters, seconds)):
+            hear(letter)
             if not silent:
-                end = min(end, time.monotonic() + SETTLE_SECONDS)
+                break
+        for letter in filter(None, letters_for(letters, SETTLE_SECONDS)):
+            hear(letter)
 
 
 def _stored(store: Store, roster: Roster, route: Route, now: float) -> Iterator[Reading]:
@@ -137,7 +144,28 @@ def _sent_by(route: Route, sender: str) -> bool:
     )
 
 
-def judge(heard: Heard, seconds: float, now: float) -> tuple[Result, str]:
+def zone_mistake(route: Route, topic: str, payload: bytes, now: float) -> str | None:
+    """Whether a message that has just come would be booked in the wrong hour, and the cure."""
+    source, zone = route.source, route.source.zone or route.station.zone
+    clock = clock_offset(source, topic, payload, now)
+    if clock is not None and (wrong_by := clock - utc_offset(now, zone)):
+        offset = offset_text(clock)
+        return (
+            f"its times are {_off(wrong_by / HOUR)}: its clock is on UTC{offset}, but is read as {zone}; "
+            f'give the source timezone = "{offset}", or set the zone on the device'
+        )
+    if clock is None and (hours := whole_hours(stamp_lead(source, topic, payload, zone, now) or 0)):
+        return f"its times are {_off(hours)}, to the minute, which points to a wrong zone; set it on the device"
+    return None
+
+
+def _off(hours: float) -> str:
+    return f"{abs(hours):g} h {'ahead' if hours > 0 else 'behind'}"
+
+
+def judge(heard: Heard, seconds: float, now: float) -> Verdict:
+    if heard.zone_mistake:
+        return "fail", heard.zone_mistake
     if heard.unreadable and not heard.live:
         return "fail", f"cannot be read as {heard.route.source.format}: {heard.unreadable}"
     if not heard.live and not heard.earlier:
@@ -162,19 +190,27 @@ def judge(heard: Heard, seconds: float, now: float) -> tuple[Result, str]:
     return "ok", values_text(values) + when
 
 
-def _live_timing(readings: list[Reading], now: float) -> tuple[Result, str] | None:
+def _live_timing(readings: list[Reading], now: float) -> Verdict | None:
     newest = max(readings, key=_end)
     if newest.time is None:
         return None
     cure = "set the device's clock, or give its zone as the source's timezone"
     if newest.time > now + SKEW:
         return "fail", f"its time is {(newest.time - now) / 60:.0f} min ahead of this clock; {cure}"
-    if now - _end(newest) > (LONGEST_SILENCE if newest.period >= HOUR else LATE_SECONDS):
+    late = now - _end(newest)
+    if late < -2 * SKEW:
+        return (
+            "fail",
+            f"it has sent a mean that ends {-late / 60:.0f} min from now; check the source's stamp, or {cure}",
+        )
+    if late > (LONGEST_SILENCE if newest.period >= HOUR else LATE_SECONDS):
         return "fail", f"it has just sent a reading stamped {ago(_end(newest), now)}; {cure}"
+    if late > LATE_MEAN_SECONDS:
+        return "warn", f"it has just sent an hour that ended {ago(_end(newest), now)}; unless it is that slow, {cure}"
     return None
 
 
-def _silence(readings: list[Reading], now: float) -> tuple[Result, str] | None:
+def _silence(readings: list[Reading], now: float) -> Verdict | None:
     """Late after three of its usual intervals, and dead when that is also too long for a batch."""
     ends = sorted(set(map(_end, readings)))
     gaps = [later - earlier for earlier, later in pairwise(ends) if later - earlier >= 1]
@@ -182,7 +218,10 @@ def _silence(readings: list[Reading], now: float) -> tuple[Result, str] | None:
     quiet = now - ends[-1]
     if quiet <= min(3 * usual, LONGEST_SILENCE):
         return None
-    text = f"silent: its last reading was {ago(ends[-1], now)}; check the sensor's power and network"
+    text = (
+        f"silent: its last reading is stamped {ago(ends[-1], now)}; check the sensor's power and network. "
+        "If it does send, listen longer with --seconds 330 to check its clock"
+    )
     return "fail" if quiet > LATE_SECONDS else "warn", text
 
 

@@ -1,7 +1,6 @@
 """What an agent has published, read back from its store."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from hazecast.alerts.rules import SENSOR_RULE, default_rules
 from hazecast.field.summary import Messages, Summary, current, summarise
@@ -18,7 +17,7 @@ def stored_messages(store: Store, station: Station) -> Messages:
 def stored_summary(store: Store, station: Station, messages: Messages, now: float) -> Summary:
     """Until the first hour closes, only the stored readings show that a new sensor is heard."""
     heard = None if current(messages.get("now"), now) else store.inbox.last_time(station.id, now)
-    return replace(summarise(station.id, messages, now, heard), name=station.name)
+    return summarise(station.id, messages, now, heard, station.name)
 
 
 def survey(config: Config, store: Store, stations: Iterable[Station], now: float) -> Iterator[tuple[Summary, Messages]]:

@@ -6,6 +6,7 @@ A retained message outlives its truth, so nothing here takes one at its word wit
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from hazecast.air.hours import HOUR
@@ -66,6 +67,7 @@ class Summary:
         return self.condition in ("faulty", "stale", "no_data")
 
 
+@lru_cache(maxsize=256)  # stations share their hours
 def moment(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
@@ -74,8 +76,8 @@ def current(message: Message | None, now: float) -> Message | None:
     return message if message and now < moment(message["expires"]) else None
 
 
-def summarise(station: str, messages: Messages, now: float, heard: float | None = None) -> Summary:
-    """`heard` is the time of the last reading in the store, which may be newer than `health` says."""
+def summarise(station: str, messages: Messages, now: float, heard: float | None = None, name: str = "") -> Summary:
+    """The store's last reading (`heard`) and the configured `name` may be newer than what `health` says."""
     health, last_hour = messages.get("health", {}), messages.get("now")
     times = [
         heard,
@@ -99,7 +101,7 @@ def summarise(station: str, messages: Messages, now: float, heard: float | None 
         condition = "faulty"
     else:
         condition = "ok"
-    return Summary(station, health.get("name", station), condition, last_reading, headline, alerts, faults)
+    return Summary(station, name or health.get("name", station), condition, last_reading, headline, alerts, faults)
 
 
 def _has_pollutant(hour: Message) -> bool:
@@ -141,7 +143,7 @@ def worst_first(summary: Summary) -> tuple[float | str, ...]:
     air = summary.headline
     return (
         -URGENCY.get(summary.air_alert or "", 0),
-        -summary.troubled,
+        -(summary.troubled and not summary.air_alert),
         -air.level if air else 1,
         -(air.value or 0) if air else 0,
         summary.station,

@@ -1,16 +1,23 @@
 """What a field command is pointed at: a broker, and the agent's configuration if there is one at hand."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 
 from paho.mqtt.client import Client, MQTTMessage
 
 from hazecast.errors import HazecastError
+from hazecast.field.summary import Message
+from hazecast.messages.envelope import ROOT
 from hazecast.service.client import visit
 from hazecast.service.config import BrokerConfig, Config
 
+Letters = SimpleQueue[MQTTMessage]
+
+TICK_SECONDS = 0.2
 OPTIONS = {
     "host": "--broker",
     "username": "--username",
@@ -32,15 +39,23 @@ class Target:
     @property
     def agent(self) -> str | None:
         """The id of the configuration's agent, if it names one or has run here."""
-        if self.config is None or self.config.agent_id:
-            return self.config.agent_id if self.config else None
+        if self.config is None:
+            return None
         path = self.config.state_dir / "agent-id"
-        return path.read_text("utf-8").strip() if path.exists() else None
+        return self.config.agent_id or (path.read_text("utf-8").strip() if path.exists() else None)
+
+    def own_agents(self, agents: Mapping[str, Message]) -> dict[str, Message]:
+        """Those that it is about: all of them, unless the configuration's is known."""
+        own = self.agent
+        return {name: message for name, message in agents.items() if own in (None, name)}
+
+    @property
+    def no_agent(self) -> str:
+        own = f" {self.agent}" if self.agent else ""
+        return f"no agent{own} is at {self.where}; start `hazecast run`, or check that this login may read {ROOT}/#"
 
     @contextmanager
-    def visit(
-        self, topics: Sequence[str] = (), hear: Callable[[MQTTMessage], object] = lambda message: None
-    ) -> Iterator[Client]:
+    def visit(self, topics: Sequence[str], hear: Callable[[MQTTMessage], None]) -> Iterator[Client]:
         """A failure's advice names what the user can change: keys of the file, or else options."""
         with ExitStack() as connection:
             try:
@@ -57,3 +72,14 @@ class Target:
         if text.startswith("cannot reach") and self.broker == BrokerConfig():
             return f"{text}. --broker names another machine, and `hazecast init --embedded` needs no broker"
         return re.sub(rf"broker\.({'|'.join(OPTIONS)})\b", lambda key: OPTIONS[key[1]], text)
+
+
+def letters_for(letters: Letters, seconds: float) -> Iterator[MQTTMessage | None]:
+    """The messages that come in so long. None marks a lull, in which the caller can look at the clock."""
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        try:
+            yield letters.get(timeout=min(left, TICK_SECONDS))
+        except Empty:
+            yield None
+    yield from (letters.get() for _ in range(letters.qsize()))  # they came in time, but the caller was busy

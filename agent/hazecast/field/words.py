@@ -1,4 +1,4 @@
-"""Numbers, times and faults as the page and the field commands say them."""
+"""Numbers, times, faults and colours as the page and the commands show them."""
 
 from collections.abc import Iterable, Mapping
 
@@ -26,9 +26,19 @@ def ago(time: float, now: float) -> str:
     return f"{seconds // HOUR:.0f} h ago" if seconds < 2 * DAY else f"{seconds // DAY:.0f} days ago"
 
 
+def last_heard(time: float | None, now: float) -> str:
+    return "never heard" if time is None else f"last reading {ago(time, now)}"
+
+
 def number(value: float) -> str:
     """About three figures, which is more than any of these instruments can stand behind."""
     return f"{round(value, 0 if abs(value) >= 100 else 1 if abs(value) >= 3 else 2) + 0:g}"
+
+
+def ink(colour: str) -> str:
+    """Black or white, whichever stands out more on a #rrggbb."""
+    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
+    return "#000000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.23 else "#ffffff"
 
 
 def quantity_name(quantity: str) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from html import escape
 from itertools import pairwise
 
 import numpy as np
+from markupsafe import escape
 from numpy.typing import ArrayLike
 
 from hazecast.air.hours import HOUR, Hours

@@ -10,7 +10,7 @@ from hazecast import __version__
 from hazecast.field.summary import URGENCY, Messages, Summary, current
 from hazecast.service.vitals import Vitals
 
-Sample = tuple[str, dict[str, str], float | None]  # a metric's name, its labels and its value
+Sample = tuple[str, str, float | None]  # a metric's name, its labels as they are written, and its value
 
 KIND = "text/plain; version=0.0.4"
 MICROGRAMS = {"ug/m3": 1, "mg/m3": 1000}
@@ -61,25 +61,25 @@ def exposition(vitals: Vitals, outbox: int | None, stations: Iterable[tuple[Summ
     of_stations = chain.from_iterable(_station_samples(summary, messages, now) for summary, messages in stations)
     for name, labels, value in chain(_agent_samples(vitals, outbox), of_stations):
         if value is not None:
-            pairs = ",".join(f'{label}="{text.translate(ESCAPES)}"' for label, text in labels.items())
-            lines[name].append(f"hazecast_{name}{f'{{{pairs}}}' if pairs else ''} {value:.13g}\n")
+            series = f"{name}{{{labels}}}" if labels else name
+            lines[name].append(f"hazecast_{series} {value:.13g}\n")
     return "".join(chain.from_iterable(lines.values()))
 
 
 def _agent_samples(vitals: Vitals, outbox: int | None) -> Iterator[Sample]:
-    yield "build_info", {"version": __version__}, 1
-    yield "working", {}, vitals.working
-    yield "broker_connected", {}, vitals.connected
-    yield "problems", {}, len(vitals.problems)
-    yield "outbox_messages", {}, outbox
+    yield "build_info", f'version="{__version__}"', 1
+    yield "working", "", vitals.working
+    yield "broker_connected", "", vitals.connected
+    yield "problems", "", len(vitals.problems)
+    yield "outbox_messages", "", outbox
     for key, name in TOTALS.items():
-        yield name, {}, vitals.totals[key]
+        yield name, "", vitals.totals[key]
     for reason, count in dict(vitals.rejected).items():
-        yield "messages_rejected_total", {"reason": reason}, count
+        yield "messages_rejected_total", f'reason="{reason}"', count
 
 
 def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterator[Sample]:
-    hour, station = current(messages.get("now"), now), {"station": summary.station}
+    hour, station = current(messages.get("now"), now), f'station="{summary.station.translate(ESCAPES)}"'
     yield "station_current", station, hour is not None
     yield "last_reading_timestamp_seconds", station, summary.last_reading
     yield "sensor_faults", station, len(summary.faults) if hour else None
@@ -87,8 +87,8 @@ def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterat
     for pollutant, measured in hour["pollutants"].items() if hour else ():
         if measured["value"] is not None:
             micrograms = measured["value"] * MICROGRAMS[measured["unit"]]
-            yield "concentration_micrograms_per_cubic_metre", {**station, "pollutant": pollutant}, micrograms
+            yield "concentration_micrograms_per_cubic_metre", f'{station},pollutant="{pollutant}"', micrograms
     for pollutant, recent in messages.get("health", {}).get("skill", {}).items():
-        yield "forecast_skill_ratio", {**station, "pollutant": pollutant}, recent["skill"]
+        yield "forecast_skill_ratio", f'{station},pollutant="{pollutant}"', recent["skill"]
     for state in URGENCY:
-        yield "alerts", {**station, "state": state}, sum(alert.state == state for alert in summary.alerts)
+        yield "alerts", f'{station},state="{state}"', sum(alert.state == state for alert in summary.alerts)

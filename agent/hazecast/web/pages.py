@@ -1,4 +1,7 @@
-"""From the store's messages and hours to HTML."""
+"""From the store's messages and hours to HTML.
+
+Keep each template small: compiling the largest one sets the page's peak of memory.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -56,13 +59,6 @@ def agent_problems(vitals: Vitals) -> list[str]:
     return [f"{part}: {problem}" for part, problem in problems.items()]
 
 
-def paint(colour: str) -> str:
-    """CSS for a level's colour, with the ink that stands out more on it."""
-    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
-    ink = "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.23 else "#fff"
-    return f"background:{colour};color:{ink}"
-
-
 class Pages:
     def __init__(self, config: Config, vitals: Vitals) -> None:
         self._standard, self._vitals = config.standard, vitals
@@ -81,7 +77,7 @@ class Pages:
             names=words.pollutant_names,
             fault=words.fault_text,
             faults=words.faults_text,
-            paint=paint,
+            paint=lambda colour: f"background:{colour};color:{words.ink(colour)}",
             day_name=_day_name,
             unit=lambda quantity: PRINTED_UNITS.get(UNITS[quantity], UNITS[quantity]),
             clock=lambda time, form="%H:%M": f"{datetime.fromisoformat(time):{form}}",

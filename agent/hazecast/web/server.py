@@ -1,6 +1,7 @@
 """The agent's HTTP server. It only reads, on threads and database connections of its own."""
 
 import logging
+import re
 import socket
 import sqlite3
 import time
@@ -21,7 +22,7 @@ from hazecast.air.quality import LOOKBACK, check
 from hazecast.errors import HazecastError
 from hazecast.field.stored import survey
 from hazecast.inputs.files.write import station_csv
-from hazecast.service.config import Config, WebConfig
+from hazecast.service.config import LOOPBACK, Config, WebConfig
 from hazecast.service.roster import Roster, Station
 from hazecast.service.store import Store
 from hazecast.service.vitals import Vitals
@@ -37,6 +38,7 @@ HEADERS = {
     # Inline style carries the standard's colours. Nothing can be loaded from anywhere else.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'",
 }
+DOMAIN_NAME = re.compile(r"\.[a-zA-Z]")  # a level of an address never starts with a letter
 CSV_HOURS = 31 * 24  # more at once would cost the agent its memory limit; `hazecast export` has all
 PROCESSOR_SHARE, BURST_SECONDS = 0.2, 2.0
 
@@ -71,10 +73,12 @@ class Site:
     def __init__(self, config: Config, vitals: Vitals, clock: Callable[[], float]) -> None:
         self._config, self._vitals, self._clock = config, vitals, clock
         self._roster, self._pages, self._ration = Roster(config), Pages(config, vitals), Ration()
+        self._on_loopback = (config.web or WebConfig()).host in LOOPBACK
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method = environ["REQUEST_METHOD"]
-        response = self._answer(method, environ["PATH_INFO"], dict(parse_qsl(environ["QUERY_STRING"])))
+        host, query = environ.get("HTTP_HOST", ""), dict(parse_qsl(environ["QUERY_STRING"]))
+        response = self._refusal(method, host) or self._answer(environ["PATH_INFO"], query)
         body = response.text.encode()
         headers = {"Content-Type": f"{response.kind}; charset=utf-8", "Content-Length": str(len(body))}
         start_response(
@@ -83,9 +87,16 @@ class Site:
         )
         return [] if method == "HEAD" else [body]
 
-    def _answer(self, method: str, path: str, query: dict[str, str]) -> Response:
+    def _refusal(self, method: str, host: str) -> Response | None:
         if method not in ("GET", "HEAD"):
             return Response("read-only\n", "text/plain", HTTPStatus.METHOD_NOT_ALLOWED, {"Allow": "GET, HEAD"})
+        # Any web site can point a name of its own at 127.0.0.1, and so read the page through a visitor's browser.
+        if self._on_loopback and DOMAIN_NAME.search(host):
+            text = "this page is for this machine only; ask for it as 127.0.0.1 or localhost, or set web.host\n"
+            return Response(text, "text/plain", HTTPStatus.MISDIRECTED_REQUEST)
+        return None
+
+    def _answer(self, path: str, query: dict[str, str]) -> Response:
         if path == "/healthz":
             if self._vitals.working:
                 return Response("ok\n", "text/plain")
