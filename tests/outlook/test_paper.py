@@ -55,6 +55,19 @@ def test_a_spreadsheets_copy_reads_the_same(table, task, tmp_path):
     pd.testing.assert_frame_equal(read_cities([path])[0].days, task.days)
 
 
+def test_two_stations_of_a_city_are_averaged(table, task, tmp_path):
+    stations = [table.assign(AQI=table["AQI"] + step) for step in (-10, 10)]
+    pd.concat(stations).to_csv(tmp_path / "stations.csv", index=False)
+    pd.testing.assert_frame_equal(read_cities([tmp_path / "stations.csv"])[0].days, task.days)
+
+
+def test_a_file_in_place_of_the_folder_is_refused_before_training(hazecast, table, tmp_path):
+    table.to_csv(tmp_path / "days.csv", index=False)
+    done = hazecast("reproduce", "aqi", "days.csv", "--out", "days.csv", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "cannot make the folder" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

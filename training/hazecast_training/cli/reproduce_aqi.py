@@ -24,7 +24,7 @@ def aqi(
     """
     require_train_extra()
     from hazecast_training.papers.aqi import KOLKATA_POLLUTANTS, city_findings, pollutant_findings
-    from hazecast_training.papers.aqi_cities import TEST_DAYS, read_cities
+    from hazecast_training.papers.aqi_cities import TEST_DAYS, TRAINING_DAYS, read_cities
     from hazecast_training.papers.aqi_report import error_tables, plot, training_table
 
     cities = {city.name: city for city in read_cities(files)}
@@ -32,10 +32,12 @@ def aqi(
 
     by_city = {}
     for name in TEST_DAYS:
-        print(f"{name}: {'training' if name in cities else 'left out: too few days of AQI'}", file=sys.stderr)
-        if name in cities:
-            by_city[name] = city_findings(cities[name], seeds, epochs)
-            plot(out / f"{name.lower()}-aqi.png", f"AQI of {name}", by_city[name])
+        if name not in cities:
+            print(f"{name}: left out: too few days of AQI", file=sys.stderr)
+            continue
+        print(f"{name}: training on {cities[name].days['AQI'].iloc[:TRAINING_DAYS].count()} days", file=sys.stderr)
+        by_city[name] = city_findings(cities[name], seeds, epochs)
+        plot(out / f"{name.lower()}-aqi.png", f"AQI of {name}", by_city[name])
     print("# Table 2: next-day AQI\n")
     print(f"Mean +/- standard deviation of the seeds ({seeds}), after {epochs} epochs.\n")
     print(f"{error_tables(by_city)}\n\n{training_table(by_city)}", flush=True)

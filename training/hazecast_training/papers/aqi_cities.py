@@ -78,6 +78,6 @@ def _rows(table: Table) -> pd.DataFrame:
         .reindex(columns=COLUMNS)
         .assign(
             city=table.column("City").cells.each(str.casefold, object),
-            date=pd.to_datetime(read_stamps(table.column("Date").cells).wall, unit="s").normalize(),
+            date=pd.to_datetime(read_stamps(table.column("Date").cells, None).wall, unit="s").normalize(),
         )
     )

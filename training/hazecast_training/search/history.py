@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -55,8 +55,8 @@ class History:
     def save(self, path: Path) -> None:
         """Table and weights share one file, replaced whole, so no interruption can leave them at odds."""
         rank = {number: place for place, number in enumerate(sorted(self.records))}  # closes running gaps
-        records = [(rank[number], asdict(record)) for number, record in self.records.items()]
-        table = json.dumps({"seconds": self.seconds, "records": records}).encode()
+        records = [(rank[number], record) for number, record in self.records.items()]
+        table = json.dumps({"seconds": self.seconds, "records": records}, default=vars).encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft.npz")
         np.savez(draft, *self.weights, table=np.frombuffer(table, np.uint8))
