@@ -23,12 +23,15 @@ from hazecast.service.store import Store
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
 DEPLOY = Path(__file__).parents[1] / "deploy"
+HAZECAST = ["-m", "hazecast"]
+NOON = 1_767_268_800  # 1 January 2026, UTC
 SMOG_RULE = '[[alert]]\nid = "smog"\npollutant = "pm25"\nabove = 75\n'
 ONE_STATION = '[[station]]\nid = "yard"\ntimezone = "UTC"\n'
 
 # The real agent, on a clock that is moved by the number of seconds in a file.
 SHIFTED_AGENT = """
-import logging, sys, time
+import logging, os, sys, time
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from pathlib import Path
 from hazecast.cli.run import start_logging, stop_on_signal
 from hazecast.service.config import load_config
@@ -98,6 +101,7 @@ class Line(Running):
 
     def __init__(self, far_port):
         self.far_port, self.port, self._sockets = far_port, free_port(), []
+        self.connections = 0
 
     def start(self):
         self._sockets = [socket.create_server(("127.0.0.1", self.port))]
@@ -114,6 +118,7 @@ class Line(Running):
             while True:
                 ends = (sockets[0].accept()[0], socket.create_connection(("127.0.0.1", self.far_port)))
                 sockets += ends
+                self.connections += 1
                 for pair in (ends, ends[::-1]):
                     Thread(target=self._carry, args=pair, daemon=True).start()
 
@@ -123,6 +128,7 @@ class Line(Running):
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
                 target.sendall(data)
+        with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
 
 
@@ -130,12 +136,8 @@ class Listener(Running):
     """Hears `topics`, and publishes. `heard` holds (topic, message, time of arrival)."""
 
     def __init__(self, broker_config, topics=("hazecast/#",)):
-        self.broker_config, self.topics, self.heard, self._parts = (
-            broker_config,
-            list(topics),
-            [],
-            ExitStack(),
-        )
+        self.broker_config, self.topics = broker_config, list(topics)
+        self.heard, self._parts = [], ExitStack()
 
     def start(self):
         self.client = self._parts.enter_context(visit(self.broker_config, self.topics, self._hear))
@@ -171,8 +173,11 @@ class Agent(Running):
     With a `clock` (seconds since 1970) the agent runs on that time, and `set_clock` steps it.
     """
 
-    def __init__(self, folder, port, tables=ONE_STATION, *, top="", broker="", name="gateway", clock=None):
+    def __init__(
+        self, folder, port, tables=ONE_STATION, *, top="", broker="", name="gateway", clock=None, program=HAZECAST
+    ):
         self.folder, self.name, self.process, self.shifted = Path(folder), name, None, clock is not None
+        self.program = program
         self.folder.mkdir(parents=True, exist_ok=True)
         self.config, self.state_dir = self.folder / "hazecast.toml", self.folder / "state"
         top = top if "standard" in top else f'standard = "cn-2026"\n{top}'
@@ -182,7 +187,7 @@ class Agent(Running):
             self.set_clock(clock)
 
     def start(self, **options):
-        command = ["-m", "hazecast", "run", "--config", self.config]
+        command = [*self.program, "run", "--config", self.config]
         if self.shifted:
             command = ["-c", SHIFTED_AGENT, self.config, self.folder / "clock"]
         with (self.folder / "agent.log").open("a") as log:
@@ -216,6 +221,11 @@ class Agent(Running):
     def memory(self):
         """Resident megabytes."""
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+    def peak_memory(self):
+        """The most megabytes that were ever resident. Linux only."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def store(self):
         return Store(self.state_dir, read_only=True)

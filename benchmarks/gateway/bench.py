@@ -1,0 +1,86 @@
+"""What every benchmark starts from: a broker, stations, and agents that already hold their history."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import UTC
+from pathlib import Path
+
+import rig
+from hazecast.air.hours import HOUR, Hours
+from hazecast.inputs.files import FileOptions, read_hours
+from hazecast.inputs.simulated import simulate
+from hazecast.service.announcer import HISTORY
+from hazecast.service.database import FILE_NAME
+from hazecast.service.history import import_hours
+from offline import OfflineAgent
+
+YEAR = 365 * 24
+STANDARD = 'standard = "us-epa"'
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    ours: float
+    unit: str
+    baseline: float | None = None
+    of: str = ""
+
+    def __str__(self) -> str:
+        beside = (
+            "|"
+            if self.baseline is None
+            else f"{self._show(self.baseline)}, {self.of} | {self.ours / self.baseline:.3g}"
+        )
+        return f"| {self.what} | {self._show(self.ours)} | {beside} |"
+
+    def _show(self, value: float) -> str:
+        return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    broker: rig.Broker
+    stations: list[Hours]
+
+    def history(self, number: int, last: int) -> Hours:
+        """All that the agent looks at of a station, moved to end with the hour `last`."""
+        return Hours(last - (HISTORY - 1) * HOUR, self.stations[number % len(self.stations)].values[-HISTORY:], UTC)
+
+    def reading(self, number: int, hour: int) -> dict[str, object]:
+        return rig.hourly(hour, **self.history(number, hour).at(-1))
+
+    def agent(self, name: str, count: int, hour: int, *, warm: bool = True, **options: object) -> rig.Agent:
+        """An agent, not yet started, whose stations s0, s1... have their history up to the hour before `hour`.
+
+        A `warm` one has announced that hour, so it has its models' self-checks of the last weeks.
+        """
+        tables, distinct = rig.stations(count) + f"[web]\nport = {rig.free_port()}", min(count, len(self.stations))
+        with OfflineAgent(self.folder / name, rig.stations(distinct), STANDARD) as offline:
+            for number, station in enumerate(offline.roster.stations.values()):
+                before = self.history(number, hour).rows(0, HISTORY - 1)
+                import_hours(offline.store, station, before, hour, replace=False)
+            if warm:
+                offline.run_at(hour)
+        agent = rig.Agent(self.folder / name, self.broker.port, tables, top=STANDARD, name=name, **options)
+        _copy_stations(agent.state_dir, distinct, count)
+        return agent
+
+
+def load_stations(files: list[Path]) -> list[Hours]:
+    if not files:
+        return [simulate(YEAR, seed=seed) for seed in range(10)]
+    read = [read_hours(file, FileOptions(default_zone=UTC)).hours.until_last_pollutant() for file in files]
+    return [replace(hours.rows(len(hours) - YEAR, len(hours)), zone=UTC) for hours in read]
+
+
+def _copy_stations(state_dir: Path, distinct: int, count: int) -> None:
+    """Working out thousands of histories one by one would take longer than all the benchmarks."""
+    with closing(sqlite3.connect(state_dir / FILE_NAME)) as db, db:
+        db.execute("DELETE FROM outbox")
+        for number in sorted(range(distinct, count), key=str):
+            names = (f"s{number}", f"s{number % distinct}")
+            db.execute("INSERT INTO hours SELECT ?, hour, means, rejected, sealed FROM hours WHERE station = ?", names)
+            db.execute("INSERT INTO cache SELECT ?, key, value FROM cache WHERE station = ?", names)

@@ -1,0 +1,106 @@
+"""What one station costs a gateway: memory, time to start, processor, writes and disk space."""
+
+import time
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC
+from importlib.metadata import distribution
+from importlib.util import cache_from_source
+from pathlib import Path
+from statistics import median
+from urllib.request import urlopen
+
+import psutil
+from bench import Bench, Row
+from packaging.requirements import Requirement
+
+import rig
+from hazecast.air.hours import DAY, rfc3339
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.service.config import load_config
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+STARTS = 5
+IDLE_SECONDS, SAMPLE_SECONDS = 660, 5  # long enough to hold a review of the station
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    def measure(name: str, program: list[object], starts: int, *, warm: bool = True) -> list[float]:
+        runs = [_start(bench, f"{name}-{run}", program, warm=warm) for run in range(starts)]
+        return [median(column) for column in zip(*runs, strict=True)]
+
+    seconds, memory = measure("ours", rig.HAZECAST, STARTS)
+    keras_seconds, keras_memory = measure("keras", [HERE / "with_keras.py"], 3)
+    yield Row("Peak memory, one station, page in use", memory, "MB", keras_memory, "served by Keras")
+    yield Row("Process start to first forecast received", seconds, "s", keras_seconds, "served by Keras")
+    seconds, memory = measure("imported", rig.HAZECAST, STARTS, warm=False)
+    yield Row("The same, the first time after an import or a new model", seconds, "s")
+    yield Row("Peak memory then", memory, "MB")
+
+
+def _start(bench: Bench, name: str, program: list[object], *, warm: bool) -> tuple[float, float]:
+    """The reading waits at the broker, as it would after a restart."""
+    hour = rig.last_full_hour()
+    agent = bench.agent(name, 1, hour, warm=warm, program=program)
+    with rig.Listener(bench.broker.config, ["hazecast/+/forecast"]) as listener:
+        listener.publish("hazecast/s0/forecast", b"", retain=True)
+        listener.send(bench.reading(0, hour), "s0", retain=True)
+        listener.heard.clear()
+        began = time.perf_counter()
+        with agent:
+            forecast = listener.expect("s0/forecast", lambda m: m["origin"] == rfc3339(hour, UTC), timeout=120)
+            arrived = next(moment for _, message, moment in listener.heard if message is forecast)
+            for path in ("", "metrics", "station.csv?id=s0") * 3:
+                urlopen(f"http://127.0.0.1:{load_config(agent.config).web.port}/{path}").read()
+            return arrived - began, agent.peak_memory()
+
+
+def idle(bench: Bench) -> Iterator[Row]:
+    """One agent hears nothing while another hears a sensor of all six pollutants."""
+    hour = rig.last_full_hour()
+    quiet, busy = bench.agent("quiet", 1, hour), rig.Agent(bench.folder / "busy", bench.broker.port, name="busy")
+    sample = {name: value for name, value in bench.history(0, hour).at(-1).items() if name in POLLUTANTS}
+    with rig.Listener(bench.broker.config) as listener, quiet, busy:
+        quiet.online(listener)
+        listener.send(bench.reading(0, hour), "s0")
+        listener.expect("s0/forecast", lambda message: message["origin"] == rfc3339(hour, UTC))
+        busy.online(listener).settle()
+        before = [_use(agent) for agent in (quiet, busy)]
+        for _ in range(IDLE_SECONDS // SAMPLE_SECONDS):
+            listener.send(sample)
+            time.sleep(SAMPLE_SECONDS)
+        after = [_use(agent) for agent in (quiet, busy)]
+    for what, first, last in zip(("Idle", "With a 5-second sensor"), before, after, strict=True):
+        yield Row(f"{what}: processor", 100 * (last[0] - first[0]) / IDLE_SECONDS, "% of a core")
+        yield Row(f"{what}: written to disk", (last[1] - first[1]) / 1e6 * DAY / IDLE_SECONDS, "MB a day")
+
+
+def _use(agent: rig.Agent) -> tuple[float, int]:
+    process = psutil.Process(agent.process.pid)
+    return sum(process.cpu_times()[:2]), process.io_counters().write_bytes
+
+
+def install(_bench: Bench) -> Iterator[Row]:
+    """The files of the agent and of all that it requires, as they are installed here."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    tensorflow = [line for line in project["optional-dependencies"]["train"] if line.startswith("tensorflow")]
+    own = [path for package in ("agent", "training") for path in (ROOT / package).rglob("*")]
+    ours, theirs = _installed(project["dependencies"]), _installed(tensorflow)
+    yield Row("Install", _megabytes(own + ours), "MB", _megabytes(theirs), "TensorFlow alone")
+
+
+def _installed(requirements: list[str]) -> list[Path]:
+    wanted, seen, files = list(map(Requirement, requirements)), set(), []
+    while wanted:
+        requirement = wanted.pop()
+        if requirement.name not in seen and (not requirement.marker or requirement.marker.evaluate({"extra": ""})):
+            seen.add(requirement.name)
+            package = distribution(requirement.name)
+            wanted += map(Requirement, package.requires or ())
+            files += [Path(file.locate()) for file in package.files]
+    return files + [Path(cache_from_source(file)) for file in files if file.suffix == ".py"]
+
+
+def _megabytes(paths: list[Path]) -> float:
+    return sum(path.stat().st_size for path in set(paths) if path.is_file()) / 1e6

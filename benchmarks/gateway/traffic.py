@@ -1,0 +1,136 @@
+"""The agent behind Mosquitto: one reading's round trip, a flood of samples, and a whole network's hour."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from pathlib import Path
+from queue import SimpleQueue
+
+import numpy as np
+import psutil
+from bench import Bench, Row
+
+import rig
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.service.client import visit
+from rig import NOON
+
+ROUND_TRIPS = 500
+SAMPLES, SAMPLING_STATIONS = 50_000, 10
+PATIENCE = 900
+
+
+def latency(bench: Bench) -> Iterator[Row]:
+    """Each trip brings a new hour to another station with a full history."""
+    with _announced(bench, ROUND_TRIPS):
+        ours = _round_trips(bench)
+    with _paho(bench, "echo"):
+        theirs = _round_trips(bench)
+    for what, share in (("median", 50), ("p99", 99)):
+        times = np.percentile([ours, theirs], share, axis=1)
+        yield Row(f"Hourly reading in to forecast received, {what}", times[0], "ms", times[1], "a bare paho echo")
+
+
+def _round_trips(bench: Bench) -> list[float]:
+    arrivals, times = SimpleQueue(), []
+    with _forecasts(bench, arrivals) as publish:
+        for number in range(ROUND_TRIPS):
+            payload = json.dumps(bench.reading(number, NOON))
+            time.sleep(0.02)
+            began = time.perf_counter()
+            publish(f"hazecast/s{number}/reading", payload, qos=1)
+            times.append(1000 * (arrivals.get(timeout=PATIENCE) - began))
+    return times
+
+
+def fleet(bench: Bench, count: int = 1000) -> Iterator[Row]:
+    """All stations report at once. The time runs from the first reading sent to the last forecast received."""
+    arrivals = SimpleQueue()
+    payloads = [json.dumps(bench.reading(number, NOON)) for number in range(count)]
+    with _announced(bench, count) as agent, _forecasts(bench, arrivals) as publish:
+        process = psutil.Process(agent.process.pid)
+        began, used = time.perf_counter(), sum(process.cpu_times()[:2])
+        for number, payload in enumerate(payloads):
+            publish(f"hazecast/s{number}/reading", payload, qos=1)
+        ended = max(arrivals.get(timeout=PATIENCE) for _ in payloads)
+        yield Row(f"{count:,} stations' hour closed, graded and published", ended - began, "s")
+        yield Row("The agent's processor time in that", sum(process.cpu_times()[:2]) - used, "s")
+        yield Row(f"Peak memory, {count:,} stations", agent.peak_memory(), "MB")
+
+
+def large_fleet(bench: Bench) -> Iterator[Row]:
+    return fleet(bench, 10_000)
+
+
+def ingest(bench: Bench) -> Iterator[Row]:
+    """The samples wait at the broker while the subscriber is paused, so that the sender is not what is timed."""
+    hour = rig.last_full_hour()
+    agent = rig.Agent(bench.folder / "ingest", bench.broker.port, rig.stations(SAMPLING_STATIONS))
+    with agent:
+        with rig.Listener(bench.broker.config) as listener:
+            listener.expect("s0/health")
+        with agent.store() as store:
+            last = f"s{(SAMPLES - 1) % SAMPLING_STATIONS}"
+            newest = hour + (SAMPLES - 1) // SAMPLING_STATIONS / 2
+            began = _flood(bench, agent.process, hour)
+            rig.wait_for(lambda: store.inbox.last_time(last, time.time()) == newest, timeout=PATIENCE, pause=0.03)
+            ours = SAMPLES / (time.perf_counter() - began)
+            assert sum(store.inbox.count(f"s{number}", hour) for number in range(SAMPLING_STATIONS)) == SAMPLES
+    with _paho(bench, SAMPLES) as counter:
+        began = _flood(bench, counter, hour)
+        counter.stdout.readline()
+        theirs = SAMPLES / (time.perf_counter() - began)
+    yield Row("Durable ingest at QoS 1", ours, "a second", theirs, "paho, only counting")
+
+
+def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int) -> float:
+    """Returns the moment at which the subscriber was let go."""
+    psutil.Process(subscriber.pid).suspend()
+    with visit(bench.broker.config) as client:
+        for number in range(SAMPLES):
+            step, station = divmod(number, SAMPLING_STATIONS)
+            stamp = rfc3339(hour + step // 2, UTC).replace("+", ".5+" if step % 2 else "+")
+            sample = {"time": stamp, "pm25": 10 + number % 70 / 10, "pm10": 25.5, "temperature": 11.2, "humidity": 61}
+            sent = client.publish(f"hazecast/s{station}/reading", json.dumps(sample), qos=1)
+            if number % 1000 == 999:
+                sent.wait_for_publish()
+    psutil.Process(subscriber.pid).resume()
+    return time.perf_counter()
+
+
+@contextmanager
+def _announced(bench: Bench, count: int) -> Iterator[rig.Agent]:
+    """A running agent that has announced each station's hour before NOON."""
+    with bench.agent("fleet", count, NOON, clock=NOON + HOUR) as agent:
+        with agent.store() as store:
+            last = f"hazecast/s{count - 1}/health"
+            rig.wait_for(lambda: store.outbox.last(last) and not len(store.outbox), timeout=PATIENCE, pause=0.2)
+        yield agent
+
+
+@contextmanager
+def _forecasts(bench: Bench, arrivals: SimpleQueue) -> Iterator[Callable[..., object]]:
+    """Notes when each new forecast arrives, and yields a function to publish with."""
+
+    def hear(message: object) -> None:
+        if not message.retain:
+            arrivals.put(time.perf_counter())
+
+    with visit(bench.broker.config, ["hazecast/+/forecast"], hear) as client:
+        time.sleep(1)  # the retained ones pass
+        yield client.publish
+
+
+@contextmanager
+def _paho(bench: Bench, job: object) -> Iterator[subprocess.Popen]:
+    command = [sys.executable, Path(__file__).with_name("with_paho.py"), str(bench.broker.port), str(job)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
