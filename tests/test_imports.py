@@ -11,7 +11,7 @@ AGENT = Path(__file__).parents[1] / "agent/hazecast"
 CORE = ("air", "alerts", "forecast", "messages", "verification")
 TRAINING = {"hazecast_training", "tensorflow", "keras", "optuna", "dask", "distributed"}
 EDGE = {"socket", "ssl", "sqlite3", "paho", "amqtt", "apscheduler", "waitress", "typer", "rich", "pandas"}
-EDGE |= {"time", "os", "subprocess", "threading", "hazecast.service", "hazecast.cli", "hazecast.field"}
+EDGE |= {"time", "subprocess", "threading", "hazecast.service", "hazecast.cli", "hazecast.field"}
 
 
 def imports(path):

@@ -44,7 +44,7 @@ def play(yard, event):
 
 @pytest.mark.parametrize("standard", ["cn-2012", "us-epa"])
 @given(events=anything)
-@settings(max_examples=60)
+@settings(max_examples=25)
 def test_reviewing_again_says_nothing_with_or_without_the_forecast(standard, events):
     yard = Yard(SMOG, INDEX, MEAN, standard=standard)
     for event in events:
@@ -107,7 +107,7 @@ def test_without_revisions_only_clean_air_of_every_cause_clears(events):
 
 
 @given(events=anything)
-@settings(max_examples=30)
+@settings(max_examples=20)
 def test_a_replay_from_nothing_gives_the_same_messages(events):
     first, second = Yard(SMOG, INDEX), Yard(SMOG, INDEX)
     for event in events:

@@ -6,9 +6,7 @@ import rig
 from hazecast.air.hours import DAY, HOUR, load_zone, rfc3339
 from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
-from rig import hourly, wait_for
-
-NOON = 1_767_268_800
+from rig import NOON, hourly, wait_for
 
 
 def step(agent, moment):
@@ -24,6 +22,7 @@ def forecast_from(listener, hour, zone=UTC):
 def test_wrong_clocks_hang_nothing_double_no_hour_and_purge_no_history(tmp_path, start_agent, listener, hazecast):
     agent = start_agent(top="keep_days = 60", clock=100)
     history = simulate(59 * 24, until=NOON)
+    history.values[:, 1:] = float("nan")  # PM2.5 alone
     (tmp_path / "simulated.csv").write_text(station_csv(history))
     assert hazecast("import", tmp_path / "simulated.csv", "--config", agent.config, "--station", "yard").returncode == 0
 
@@ -62,6 +61,7 @@ def test_a_device_on_local_time_gets_through_a_change_of_summer_time(start_agent
         agent.set_clock(moment)
         stamp = f"{datetime.fromtimestamp(moment, zone):%Y-%m-%dT%H:%M:%S}"
         listener.publish("tele/yard/SENSOR", {"Time": stamp, "PMS5003": {"PM2.5": 10 + (hour - start) // HOUR}})
+        listener.publish("tele/yard/SENSOR", "{")  # a rejection has the waiting sample saved at once
         with agent.store() as store:
             wait_for(lambda: store.inbox.last_time("yard", moment + 1) == moment)  # noqa: B023
     agent.set_clock(start + 5 * HOUR + 90)

@@ -69,6 +69,16 @@ def test_a_full_disk(small_disk, start_agent, listener, killed):
     survive(start_agent(), listener, filled(small_disk), killed=killed)
 
 
+def test_a_start_on_a_full_disk(small_disk, start_agent, listener):
+    agent = start_agent()
+    agent.stop()
+    with filled(small_disk):
+        agent.start()
+        listener.expect("_agent/gateway", lambda message: "storage" in message["problems"])
+        listener.send(hourly(rig.last_full_hour(), pm25=9))
+    listener.expect("yard/forecast")
+
+
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux")
 def test_a_disk_that_takes_no_writes(tmp_path, broker, listener):
     agent = rig.Agent(tmp_path, broker.port)

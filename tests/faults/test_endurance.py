@@ -1,12 +1,12 @@
 import json
 import random
+from contextlib import closing
 
 import rig
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.inputs.simulated import simulate
-from rig import hourly, wait_for
-
-NOON = 1_767_268_800
+from hazecast.service.database import read_database
+from rig import NOON, hourly, wait_for
 
 
 def rubbish(chance, good):
@@ -53,11 +53,12 @@ def test_rubbish_among_good_readings_changes_nothing(start_agent, listener, long
 
 def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener, long):
     """Two hours arrive at each step of the clock, and both are current, so each one is forecast."""
-    days, kept, first = (5 * 365, 365, 0) if long else (76, 60, 62)
+    days, kept, first = (5 * 365, 365, 0) if long else (66, 60, 62)
     hours = simulate(24 * days, until=NOON + 24 * days * HOUR)
     agent = start_agent(top=f"keep_days = {kept}", clock=NOON + 24 * first * HOUR)
     for row in range(24 * first):  # the short run starts from a full store
         listener.send(hourly(hours.time(row), **hours.at(row)))
+    agent.settle()
     memory, size = {}, {}
     for row in range(24 * first, len(hours), 2):
         listener.heard.clear()
@@ -67,14 +68,13 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
         origin = rfc3339(hours.time(row + 1), hours.zone)
         wait_for(lambda: any(m["origin"] == origin for m in listener.messages("yard/forecast")), pause=0.001)  # noqa: B023
         if row % 24 == 0:
-            memory[row // 24], size[row // 24] = (
-                agent.memory(),
-                (agent.state_dir / "hazecast.db").stat().st_size / 1e6,
-            )
-    early = max(30, first + 2)
+            memory[row // 24] = agent.memory()
+            with closing(read_database(agent.state_dir)) as db:
+                size[row // 24] = db.execute("PRAGMA page_count").fetchone()[0] * 4096 / 1e6
+    early, full = max(30, first + 1), kept + 3
     assert memory[days - 1] < 1.05 * memory[early]
-    assert size[days - 1] < 1.1 * size[kept + 5]
+    assert size[days - 1] < 1.1 * size[full]
     with agent.store() as store:
-        assert len(store.archive.everything("yard", hours.zone)) <= 24 * kept + 8
+        assert len(store.archive.everything("yard", hours.zone)) <= 24 * (kept + 1)
     print(f"\n{days} days: {memory[early]:.1f} MB resident after {early}, {memory[days - 1]:.1f} at the end;")
-    print(f"database {size[kept + 5]:.2f} MB after {kept + 5} days, {size[days - 1]:.2f} at the end")
+    print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")

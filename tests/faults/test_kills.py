@@ -14,9 +14,7 @@ from hazecast.forecast.bundle import load_bundle
 from hazecast.service.config import load_config
 from hazecast.service.models import candidates
 from hazecast.service.shelf import EVERY_STATION, Shelf
-from rig import hourly, renamed_starter, wait_for
-
-NOON = 1_767_268_800
+from rig import NOON, hourly, renamed_starter, wait_for
 
 
 def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):

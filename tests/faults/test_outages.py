@@ -6,9 +6,7 @@ import pytest
 import rig
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.service.config import BrokerConfig
-from rig import hourly, wait_for
-
-NOON = 1_767_268_800
+from rig import NOON, hourly, wait_for
 
 
 def expiry(message):
@@ -99,9 +97,9 @@ def test_a_bridge_cut_for_three_days_delivers_everything_in_order(tmp_path, ship
             if age == 36:
                 agent.settle()
                 gateway.stop()
+                heard = len(near.heard)
                 gateway.start()
                 wait_for(lambda: agent.log.count("connected to") == 2 and sensor.client.is_connected())
-                heard = len(near.heard)
                 wait_for(lambda: len(near.heard) > heard)  # noqa: B023
         now = NOON + 73 * HOUR
         assert expiry(retained(central, "yard/forecast")) < now

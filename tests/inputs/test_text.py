@@ -4,20 +4,20 @@ from hazecast.errors import InputError
 from hazecast.inputs.text import read_toml
 
 ANY_EDITOR = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-NAMES = [
-    *((name, encoding) for name in ("yard", "µg/m³", "°C", "Łódź", "西安") for encoding in ANY_EDITOR),
-    *((name, "cp1252") for name in ("µg/m3", "µg/m³", "°C", "Zürich", "Münster Süd", "São João", "Peñalara", "Crèche")),
-    ("高新西区监测站", "gbk"),
-    ("西安", "gbk"),
-]
+UNICODE = [(name, encoding) for name in ("yard", "µg/m³", "°C", "Łódź", "西安") for encoding in ANY_EDITOR]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(("name", "encoding"), NAMES)
-def test_however_it_was_saved(tmp_path, name, encoding, line_end):
+@pytest.mark.parametrize(("name", "encoding"), UNICODE)
+def test_toml_from_any_editor(tmp_path, name, encoding, line_end):
     path = tmp_path / "hazecast.toml"
     path.write_bytes(f'state_dir = "state"\n\n[[station]]\nname = "{name}"\n'.replace("\n", line_end).encode(encoding))
     assert read_toml(path) == {"state_dir": "state", "station": [{"name": name}]}
+
+
+def test_a_comment_may_be_in_any_code_page(tmp_path):
+    (tmp_path / "hazecast.toml").write_bytes("above = 75  # µg/m³".encode("cp1252"))
+    assert read_toml(tmp_path / "hazecast.toml") == {"above": 75}
 
 
 @pytest.mark.parametrize(
@@ -27,8 +27,9 @@ def test_however_it_was_saved(tmp_path, name, encoding, line_end):
         (b"a = " + b"[" * 5000, "nested"),
         (b"#" * 2_000_001, "2 MB"),
         (None, "cannot read"),
+        ('a = 1\nname = "Zürich"'.encode("cp1252"), "Z.rich.* save the file as UTF-8"),
     ],
-    ids=["syntax", "nesting", "size", "absent"],
+    ids=["syntax", "nesting", "size", "absent", "code page"],
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, content, cause):
     path = tmp_path / "hazecast.toml"

@@ -135,14 +135,34 @@ def test_a_second_agent_on_one_folder_refuses(start_agent, hazecast):
     assert (result.returncode, "already running" in result.stderr) == (1, True)
 
 
-def test_two_agents_share_a_broker(start_agent, listener):
-    agents = {name: start_agent(ONE_STATION.replace("yard", name), name=name) for name in ("north", "south")}
-    for name in agents:
-        listener.send(hourly(last_full_hour(), pm25=len(agents)), name)
-    for name, other in (("north", "south"), ("south", "north")):
-        listener.expect(f"{name}/forecast")
-        with agents[name].store() as store:
+def test_two_agents_split_the_stations_of_one_broker_and_hand_one_over(tmp_path, start_agent, listener, hazecast):
+    def tables(*names):
+        return "".join(ONE_STATION.replace("yard", name) for name in names)
+
+    hours = simulate(30, until=time.time())
+    readings = [hourly(hours.time(row), **hours.at(row)) for row in range(len(hours))]
+    north, south = start_agent(tables("a", "b"), name="north"), start_agent(tables("c"), name="south")
+    for station in "abc":
+        for reading in readings[:-1]:
+            listener.send(reading, station)
+        listener.expect(f"{station}/forecast")
+    for agent, other in ((north, "c"), (south, "a"), (south, "b")):
+        agent.settle()
+        with agent.store() as store:
             assert store.archive.everything(other, UTC) is None
+
+    (tmp_path / "b.csv").write_text(hazecast("export", "--config", north.config, "--station", "b").stdout)
+    for agent, names in ((north, "a"), (south, "bc")):
+        agent.stop()
+        listener.expect(f"_agent/{agent.name}", lambda message: message["status"] == "offline")
+        start_agent(tables(*names), name=agent.name)
+    assert hazecast("import", tmp_path / "b.csv", "--config", south.config, "--station", "b").returncode == 0
+    for station in "abc":
+        listener.send(readings[-1], station)
+    a, b, c = (listener.expect(f"{s}/forecast", lambda m: m["origin"] == readings[-1]["time"]) for s in "abc")
+    assert a["pollutants"] == b["pollutants"] == c["pollutants"]
+    with north.store() as store:
+        assert len(store.archive.everything("b", UTC)) == len(hours) - 1
 
 
 @pytest.mark.parametrize("offset", [0, 8192])

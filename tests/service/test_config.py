@@ -75,7 +75,7 @@ def test_mistakes_are_named(tmp_path, text, cause):
         load_config(written(tmp_path, text))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_any_editor_gives_the_same_configuration(tmp_path, encoding):
     config = load_config(written(tmp_path, ONE_STATION + 'name = "Köln-Süd, Straße"\r\n', encoding))
     assert config.stations[0].name == "Köln-Süd, Straße"

@@ -106,8 +106,7 @@ def test_tls_with_a_client_certificate(tmp_path, secured):
     ],
 )
 def test_a_tls_mistake_gives_a_clear_line_and_the_agent_keeps_trying(tmp_path, secured, settings, line):
-    with rig.Agent(tmp_path, secured[1], broker=settings) as agent:
-        wait_for(lambda: line in agent.log)
-        wait_for(lambda: (tmp_path / "broker/mosquitto.log").read_text().count(f"on port {secured[1]}") > 3)
+    with rig.Line(secured[1]) as link, rig.Agent(tmp_path, link.port, broker=settings) as agent:
+        wait_for(lambda: line in agent.log and link.connections >= 3)
         assert agent.process.poll() is None
         assert "connected to" not in agent.log

@@ -12,9 +12,8 @@ from hazecast.air.quantities import POLLUTANTS
 from hazecast.inputs.simulated import simulate
 from hazecast.service.history import begin_maintenance, import_hours
 from offline import OfflineAgent
-from rig import ONE_STATION, hourly
+from rig import NOON, ONE_STATION, hourly
 
-NOON = 1_767_268_800
 ONE = NOON + HOUR
 
 
@@ -165,6 +164,40 @@ def test_samples_taken_in_1970_find_their_hour_when_the_clock_is_set(agent):
         agent.send({"pm25": 7}, 100 + 60 * minute)
     agent.step_clock(NOON - 100, ONE + 70)
     assert stored(agent, NOON).values == {"pm25": 7}
+
+
+@pytest.mark.parametrize("leaps_again", [False, True])
+def test_hours_dated_during_a_leap_of_the_clock_go_before_their_date_unless_the_leap_was_right(agent, leaps_again):
+    later = NOON + 30 * DAY
+    agent.send(hourly(NOON - HOUR, pm25=5), NOON)
+    agent.step_clock(30 * DAY, later)
+    agent.send({"period": HOUR, "pm25": 7}, later + HOUR)
+    agent.step_clock(-30 * DAY, ONE + 60)
+    assert stored(agent, later).values == {"pm25": 7}
+    if leaps_again:
+        agent.step_clock(30 * DAY, later + 2 * HOUR)
+    else:
+        agent.run_at(later - 3 * HOUR)
+        agent.run_at(later + 2 * HOUR)
+    assert agent.last("health")["status"] == ("ok" if leaps_again else "stale")
+    assert stored(agent, NOON - HOUR).values == {"pm25": 5}
+
+
+@pytest.mark.parametrize("standard", ["cn-2026", "us-epa"])
+def test_a_particle_sensor_that_dies_to_zero_gives_no_all_clear(tmp_path, standard):
+    with OfflineAgent(tmp_path, top=f'standard = "{standard}"') as agent:
+        for age, value in enumerate([200, 210, *[0] * 8, 6, 5]):
+            agent.send(hourly(NOON + age * HOUR, pm25=value), ONE + age * HOUR)
+        told = [(alert["state"], alert["issued"]) for alert in agent.posted("alert/index") if alert["notify"]]
+    assert [state for state, _ in told[-3:]] == ["warning", "unknown", "clear"]
+    assert told[-1][1] == rfc3339(ONE + 10 * HOUR, UTC)
+
+
+def test_a_station_that_sends_only_weather_for_days_is_not_healthy(agent):
+    agent.send(hourly(NOON, pm25=10), ONE)
+    for hour in range(ONE, ONE + 2 * DAY, 2 * HOUR):
+        agent.send(hourly(hour, temperature=4), hour + HOUR + 1500)
+    assert (agent.last("health")["status"], agent.last("health")["faults"]) == ("faulty", {"pm25": ["missing"]})
 
 
 def test_a_wildcard_source_makes_a_station_for_each_device_up_to_its_limit(tmp_path):

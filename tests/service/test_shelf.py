@@ -39,6 +39,16 @@ def test_an_archive_of_a_bundles_folder_installs(tmp_path, kind):
     assert Shelf(tmp_path / "state").install(tmp_path / archive, EVERY_STATION).name == "site"
 
 
+@pytest.mark.parametrize("kind", ["zip", "gztar", "xztar"])
+@pytest.mark.parametrize("cut_short", [False, True])
+def test_a_damaged_archive_is_refused(tmp_path, kind, cut_short):
+    archive = tmp_path / shutil.make_archive(tmp_path / "model", kind, STARTER)
+    content = archive.read_bytes()
+    archive.write_bytes(content[:100_000] if cut_short else content[:200] + b"\xff" * 99_800 + content[100_000:])
+    with pytest.raises(InputError, match="was not installed"):
+        Shelf(tmp_path / "state").install(archive, EVERY_STATION)
+
+
 @pytest.mark.parametrize("damage", ["pm25.tflite", "manifest.json", "known.npz"])
 def test_a_damaged_bundle_never_replaces_a_working_one(tmp_path, damage):
     shelf = Shelf(tmp_path / "state")

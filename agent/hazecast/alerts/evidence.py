@@ -18,6 +18,7 @@ from hazecast.forecast.distribution import LEADS, LEVELS, PEAK, Forecasts, chanc
 COMPLETE = 0.75  # the share of a window's hours that a mean needs
 ORIGINS_AT_ONCE = 256
 
+_PARTICLES = np.array([pollutant.startswith("pm") for pollutant in POLLUTANTS])
 _BITS = 1 << np.arange(len(POLLUTANTS))
 _SETS = [frozenset(compress(POLLUTANTS, bits & _BITS)) for bits in range(1 << len(POLLUTANTS))]
 
@@ -35,6 +36,8 @@ def gather(
     measures = _measure(threshold, standard, versions, memory)
     # A mean outlives its sensor by hours, but only an hour with a value of its own is news.
     measures[np.isnan(versions[:, memory:])] = np.nan
+    # A particle sensor whose fan or laser has died reads zero, which must not pass for clean air.
+    measures[2][(versions[0, memory:] <= 0) & _PARTICLES] = np.nan
     values, least, most = measures
     present = ~np.isnan(checked.raw.rows(rows.start, rows.stop).values[:, : len(POLLUTANTS)])
     confirmed = least > threshold.edge

@@ -1,5 +1,6 @@
 """One hour of the demo, short enough that several fit a terminal."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from rich.console import Group, RenderableType
@@ -11,7 +12,7 @@ from hazecast.cli.display import Message, amount, badge, index_line, plain
 from hazecast.forecast.distribution import LEADS
 
 
-def hour_view(hour: int, zone: tzinfo, messages: list[tuple[str, Message]], page: str) -> RenderableType:
+def hour_view(hour: int, zone: tzinfo, messages: Sequence[tuple[str, Message]], page: str) -> RenderableType:
     newest = dict(messages)
     title = plain(f"{datetime.fromtimestamp(hour, zone):%a %d %b %Y, %H:%M}  ", "bold")
     if "now" not in newest:

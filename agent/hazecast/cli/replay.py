@@ -68,7 +68,9 @@ def _publish(config: "Config", station: str, readings: list[tuple[int, bytes]]) 
     from hazecast.service.client import visit
 
     online = Event()
-    with visit(config.broker, [agent_topic("+")], lambda m: b'"online"' in m.payload and online.set()) as client:
+    with visit(
+        config.broker, [agent_topic("+")], lambda m: online.set() if b'"online"' in m.payload else None
+    ) as client:
         if not online.wait(WAIT_SECONDS / 2):
             print(
                 "no agent is online at the broker; only one that has connected before will get these",

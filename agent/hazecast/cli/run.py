@@ -1,13 +1,16 @@
 """`hazecast run`."""
 
+import ctypes
 import logging
 import os
+import platform
 import signal
 import time
 from threading import Event
 
 from hazecast.cli.options import ConfigOption
 
+M_ARENA_MAX = -8  # from malloc.h
 SYSLOG_PRIORITIES = {
     logging.DEBUG: 7,
     logging.INFO: 6,
@@ -40,6 +43,12 @@ def stop_on_signal() -> Event:
     return stop
 
 
+def share_one_heap() -> None:
+    """glibc would give the page's threads heaps of their own, a megabyte in all."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
 def run(config: ConfigOption) -> None:
     """Run the agent: readings in, grades, forecasts and alerts out.
 
@@ -48,6 +57,7 @@ def run(config: ConfigOption) -> None:
       hazecast run --config hazecast.toml
     """
     stop = stop_on_signal()
+    share_one_heap()
     from hazecast.service.config import load_config
     from hazecast.service.serve import serve
 

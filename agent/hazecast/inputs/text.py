@@ -1,18 +1,15 @@
-"""Text files, however an editor or a spreadsheet saved them."""
+"""Reading a user's file, within a limit of size."""
 
+import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
-
-from charset_normalizer import from_bytes
 
 from hazecast.errors import InputError
 
 MEGABYTE = 1_000_000
 LARGEST_TOML = 2 * MEGABYTE
-# A few short lines fit almost any code page, so only those that can be told apart are offered.
-# Under the wider GBK, the Western "µg" would pass for one Chinese character.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -26,18 +23,17 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def to_text(data: bytes) -> str:
-    match = from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise InputError("this is not text in a known encoding; save it as UTF-8")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_toml(path: Path) -> dict[str, Any]:
+    """TOML is Unicode by definition: UTF-8, or the UTF-16 that PowerShell writes."""
     data = read_bytes(path, LARGEST_TOML)
+    text = data.decode(json.detect_encoding(data), errors="replace")
     try:
-        return tomllib.loads(to_text(data).replace("\N{NO-BREAK SPACE}", " "))  # pasted from a web page
-    except (InputError, ValueError) as error:
+        table = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # pasted from a web page
+        garbled = re.search(r"\w{,20}\N{REPLACEMENT CHARACTER}\w*", str(table))  # in a comment it does no harm
+    except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply; flatten its arrays and tables") from None
+    if garbled:
+        raise InputError(f"{path} has letters of an old code page, in {garbled[0]!r:.40}; save the file as UTF-8")
+    return table

@@ -12,7 +12,7 @@ from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
 from hazecast.air.standards import Bands, Standard
 from hazecast.forecast.distribution import LEADS, METHODS, Q10, Q50, Q90, Forecasts, grade_probabilities
 from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
-from hazecast.messages.index import Index, describe_index
+from hazecast.messages.index import Index, Names, describe_index, names
 
 Lead = Annotated[int, Field(ge=1, le=LEADS)]
 Method = Literal["lstm", "persistence"]
@@ -20,7 +20,7 @@ Method = Literal["lstm", "persistence"]
 DECIMALS = 3
 
 
-class ForecastHour(TypedDict):
+class ForecastHour(Names):
     """One hour's mean: its quantiles, the probability of each grade, and the likeliest grade."""
 
     lead: Lead
@@ -29,9 +29,6 @@ class ForecastHour(TypedDict):
     q50: float
     q90: float
     grade: int | None
-    label: str | None
-    name: str | None
-    colour: str | None
     indicative: bool
     probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None
 
@@ -103,16 +100,8 @@ def forecast_message(
 
 def _forecast_hours(times: list[str], ranges: Floats, chances: Floats, bands: Bands | None) -> list[ForecastHour]:
     hours: list[ForecastHour] = []
-    for lead, (time, (q10, q50, q90), grade, probabilities) in enumerate(
-        zip(
-            times,
-            ranges.tolist(),
-            chances.argmax(-1).tolist(),
-            chances.round(4).tolist(),
-            strict=True,
-        ),
-        1,
-    ):
+    leads = zip(times, ranges.tolist(), chances.argmax(-1).tolist(), chances.round(4).tolist(), strict=True)
+    for lead, (time, (q10, q50, q90), grade, probabilities) in enumerate(leads, 1):
         level = bands.levels[grade] if bands else None
         hours.append(
             {
@@ -122,9 +111,7 @@ def _forecast_hours(times: list[str], ranges: Floats, chances: Floats, bands: Ba
                 "q50": q50,
                 "q90": q90,
                 "grade": grade if level else None,
-                "label": level.label if level else None,
-                "name": level.name if level else None,
-                "colour": level.colour if level else None,
+                **names(level),
                 "indicative": bands is not None and bands.windows[grade] != "1h",
                 "probabilities": probabilities[: len(bands.levels)] if bands else None,
             }

@@ -15,6 +15,9 @@ HEALTH_LIFETIME = HOUR // 2
 HEARTBEAT_LIFETIME = 180
 
 
+Status = Literal["ok", "faulty", "maintenance", "stale", "no_data"]
+
+
 class RecentSkill(TypedDict):
     """Over the last 30 days: `skill` is 1 - MAE / MAE of persistence, `coverage` the share within q10-q90."""
 
@@ -26,7 +29,7 @@ class RecentSkill(TypedDict):
 class HealthBody(TypedDict):
     name: str
     timezone: str
-    status: Literal["ok", "faulty", "maintenance", "stale", "no_data"]
+    status: Status
     last_reading: Time | None
     data_age: int | None
     last_hour: Time | None

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, get_args
 
 from hazecast import __version__
 from hazecast.air.hours import HOUR
@@ -17,6 +17,7 @@ from hazecast.air.quantities import DISPLAY_NAMES
 from hazecast.air.standards import Standard
 from hazecast.alerts.rules import INDEX, SENSOR_RULE, Rule
 from hazecast.messages.envelope import ROOT, agent_topic, station_topic
+from hazecast.messages.health import Status
 
 EXPIRE_AFTER = 180  # seconds: three missed renewals
 MICROGRAMS = "\u00b5g/m\u00b3"  # the micro sign, which both older and newer releases take
@@ -31,7 +32,6 @@ CONCENTRATIONS = {
 }
 AQI = {"device_class": "aqi"}
 MEASURED = {"state_class": "measurement"}  # keeps statistics, so it is not for forecasts
-HEALTH = ("ok", "faulty", "maintenance", "stale", "no_data")
 
 Message = Mapping[str, Any]
 
@@ -163,7 +163,7 @@ def _alert_sensor(rule: str, subject: str, last: Message | None, current: Mappin
 
 def _health_sensors(health: Message) -> Iterator[Sensor]:
     aside = {"entity_category": "diagnostic"}
-    yield Sensor("health", "Health", _choice(HEALTH) | aside, health.get("status"), _pick(health, "faults"))
+    yield Sensor("health", "Health", _choice(get_args(Status)) | aside, health.get("status"), _pick(health, "faults"))
     yield Sensor("last_hour", "Last hour", {"device_class": "timestamp"} | aside, health.get("last_hour"), {})
 
 

@@ -1,4 +1,4 @@
-"""The official index, as the `now` and `forecast` messages carry it."""
+"""The official index, as messages carry it, and the names of a grade or level."""
 
 from itertools import compress
 
@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from hazecast.air.index import IndexSeries
 from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.standards import Level
 
 
 class SubIndex(TypedDict):
@@ -18,7 +19,21 @@ class SubIndex(TypedDict):
     indicative: bool
 
 
-class Index(TypedDict):
+class Names(TypedDict):
+    label: str | None
+    name: str | None
+    colour: str | None
+
+
+class Rating(Names):
+    value: int | None
+    level: int | None
+    primary: list[str]
+    missing: list[str]
+    indicative: bool
+
+
+class Index(Rating):
     """The standard's official number. It is null where the standard's rules want more pollutants.
 
     `primary` sets it, and `missing` lists the station's pollutants that are not in it. It is `indicative`
@@ -26,15 +41,13 @@ class Index(TypedDict):
     """
 
     standard: str
-    value: int | None
-    level: int | None
-    label: str | None
-    name: str | None
-    colour: str | None
-    primary: list[str]
-    missing: list[str]
-    indicative: bool
     sub_indices: dict[str, SubIndex]
+
+
+def names(level: Level | None) -> Names:
+    if level is None:
+        return {"label": None, "name": None, "colour": None}
+    return {"label": level.label, "name": level.name, "colour": level.colour}
 
 
 def describe_index(series: IndexSeries, cases: slice | tuple[int, int]) -> list[Index]:
@@ -56,9 +69,7 @@ def describe_index(series: IndexSeries, cases: slice | tuple[int, int]) -> list[
                 "standard": standard.name,
                 "value": int(value) if level else None,
                 "level": place if level else None,
-                "label": level.label if level else None,
-                "name": level.name if level else None,
-                "colour": level.colour if level else None,
+                **names(level),
                 "primary": list(compress(POLLUTANTS, primary)),
                 "missing": list(compress(POLLUTANTS, missing)),
                 "indicative": indicative,

@@ -11,7 +11,7 @@ from hazecast.air.quality import Checked
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
 from hazecast.air.standards import Bands, Standard
 from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
-from hazecast.messages.index import Index, describe_index
+from hazecast.messages.index import Index, Names, describe_index, names
 
 
 class Measurement(TypedDict):
@@ -24,13 +24,10 @@ class Measurement(TypedDict):
     raw: float | None
 
 
-class GradedMeasurement(Measurement):
+class GradedMeasurement(Measurement, Names):
     """`grade` counts from 0, the cleanest. It is `indicative` if its band is not one for a single hour."""
 
     grade: int | None
-    label: str | None
-    name: str | None
-    colour: str | None
     window: str | None
     indicative: bool
 
@@ -98,23 +95,7 @@ def _measurement(quantity: str, value: float, raw: float | None, flags: list[str
 def _graded(measurement: Measurement, bands: Bands | None) -> GradedMeasurement:
     value = measurement["value"]
     if bands is None or value is None:
-        return {
-            **measurement,
-            "grade": None,
-            "label": None,
-            "name": None,
-            "colour": None,
-            "window": None,
-            "indicative": False,
-        }
+        return {**measurement, "grade": None, **names(None), "window": None, "indicative": False}
     grade = int(bands.edges.searchsorted(value))
     level, window = bands.levels[grade], bands.windows[grade]
-    return {
-        **measurement,
-        "grade": grade,
-        "label": level.label,
-        "name": level.name,
-        "colour": level.colour,
-        "window": window,
-        "indicative": window != "1h",
-    }
+    return {**measurement, "grade": grade, **names(level), "window": window, "indicative": window != "1h"}

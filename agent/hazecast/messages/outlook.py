@@ -14,6 +14,7 @@ from hazecast.air.quantities import POLLUTANTS, UNITS
 from hazecast.air.standards import Standard
 from hazecast.forecast.outlook import DAYS_AHEAD, OutlookModel, Outlooks, outlooks
 from hazecast.messages.envelope import Envelope, envelope
+from hazecast.messages.index import Rating, names
 
 Date = Annotated[str, Field(json_schema_extra={"format": "date"})]
 
@@ -30,7 +31,7 @@ class DailyValue(TypedDict):
     q90: float
 
 
-class DailyIndex(TypedDict):
+class DailyIndex(Rating):
     """The median of the day's index, and the range from `low` to `high` that should hold 8 days in 10.
 
     `primary` has the likeliest primary pollutant, unless the median is too low for the standard to name one.
@@ -38,16 +39,8 @@ class DailyIndex(TypedDict):
     rules want more pollutants.
     """
 
-    value: int | None
     low: int | None
     high: int | None
-    level: int | None
-    label: str | None
-    name: str | None
-    colour: str | None
-    primary: list[str]
-    missing: list[str]
-    indicative: bool
 
 
 class OutlookDay(TypedDict):
@@ -122,9 +115,7 @@ def _daily_index(made: Outlooks, lead: int, standard: Standard) -> DailyIndex:
         "low": low,
         "high": high,
         "level": place,
-        "label": level.label if level else None,
-        "name": level.name if level else None,
-        "colour": level.colour if level else None,
+        **names(level),
         "primary": [POLLUTANTS[made.primary[0, lead].argmax()]] if named else [],
         "missing": list(compress(POLLUTANTS, made.missing[0].tolist())),
         "indicative": value is not None and bool(made.indicative[0, lead]),

@@ -10,7 +10,7 @@ from threading import Event
 
 from hazecast.service import systemd
 from hazecast.service.config import Config
-from hazecast.service.database import is_corruption, is_sound, set_aside
+from hazecast.service.database import is_corruption, is_small, is_sound, set_aside
 from hazecast.service.intake import Intake
 from hazecast.service.link import Letter, Link
 from hazecast.service.models import Models
@@ -19,6 +19,7 @@ from hazecast.service.roster import Roster
 from hazecast.service.schedule import Schedule
 from hazecast.service.store import Store
 from hazecast.service.timing import EARLIEST
+from hazecast.service.tray import Tray
 from hazecast.service.vitals import Vitals
 from hazecast.service.worker import Worker
 
@@ -27,8 +28,8 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 1.0
 RETRY_SECONDS = 2.0
 WATCHDOG_SECONDS = 5.0
+CONFIRM_EVERY = 1000
 BURST, BURST_PAUSE, LONGEST_BURST = 10, 0.005, 1.0
-MOST_UNSAVED_BYTES, LETTER_BYTES = 8_000_000, 300
 
 
 @dataclass
@@ -56,20 +57,15 @@ class Agent:
         self._roster, self._models = Roster(config), Models(config, self.vitals)
         self._schedule = Schedule(clock)
         self._desk: Desk | None = None
-        self._unsaved: list[Letter] = []
-        self._unsaved_bytes = 0
+        self._tray = Tray()
         self._greeted = self._restored = 0  # numbers of connections
         self._sent = 0  # the last outbox number handed to this connection
         self._step = 0.0
-        self._round_due = self._suspect_database = True
+        self._round_due, self._suspect_database = True, is_small(config.state_dir)
         self._retry_at = self._worked_at = self._fed_at = 0.0
 
     def run(self, stop: Event) -> None:
-        log.info(
-            "starting with %d station(s), graded by %s",
-            len(self._roster.stations),
-            self._config.standard.name,
-        )
+        log.info("starting with %d station(s), graded by %s", len(self._roster.stations), self._config.standard.name)
         try:
             self._models.refresh()
             with self._surviving_storage():
@@ -121,19 +117,16 @@ class Agent:
                 letter.payload = b""  # still acknowledged in its turn, as MQTT requires
             else:
                 self.vitals.totals["messages"] += 1
-            if letter.qos == 0 and self._unsaved_bytes > MOST_UNSAVED_BYTES:
+            if not self._tray.add(letter):
                 self.vitals.totals["unsaved_dropped"] += 1
-            else:
-                self._unsaved.append(letter)
-                self._unsaved_bytes += LETTER_BYTES + len(letter.payload)
-        if not self._unsaved:
+        if not self._tray.letters:
             self._presence.note_silence(self._clock())
 
     def _use_store(self, desk: Desk, *, burst: bool) -> float:
-        if self._unsaved:
-            desk.intake.take(self._unsaved)
-            self._link.acknowledge(self._unsaved)
-            self._unsaved, self._unsaved_bytes = [], 0
+        if self._tray.letters and (
+            self._has_work(desk, self._clock()) or not self._tray.may_wait(desk.intake.can_wait)
+        ):
+            self._save(desk)
         if burst and time.monotonic() - self._worked_at < LONGEST_BURST:
             return BURST_PAUSE  # the broker drops what overflows its queue, so that is emptied first
         self._worked_at, now = time.monotonic(), self._clock()
@@ -146,17 +139,25 @@ class Agent:
         self._send(desk)
         return min(desk.worker.idle_for(now), POLL_SECONDS)
 
+    def _save(self, desk: Desk) -> None:
+        desk.intake.take(self._tray.letters)
+        self._link.acknowledge(self._tray.letters)
+        self._tray.empty()
+
+    def _has_work(self, desk: Desk, now: float) -> bool:
+        return self._round_due or desk.worker.idle_for(now) == 0
+
     def _work(self, desk: Desk, now: float) -> None:
         store, link = desk.store, self._link
         restore = self._restored != link.connection and self.vitals.connected
-        confirm = link.delivered and (link.settled or len(link.delivered) >= 1000)
-        if not (self._round_due or restore or confirm or desk.worker.idle_for(now) == 0):
+        confirm = link.delivered and (link.settled or len(link.delivered) >= CONFIRM_EVERY)
+        if not (restore or confirm or self._has_work(desk, now)):
             return
         with store.transaction():
             if self._step:
                 desk.intake.clock_stepped(self._step, now)
             if restore:
-                store.outbox.restore(self._roster.stations, self._presence.alerts_at_broker, self._link.sent_topics)
+                store.outbox.restore(self._roster.stations, self._presence.alerts_at_broker, link.sent_topics)
             store.outbox.delivered(link.delivered)
             if self._round_due and now >= EARLIEST:
                 desk.worker.round(now)
@@ -221,8 +222,7 @@ class Agent:
             self._hear(self._link.poll(0.05))
         if desk := self._desk:
             with self._surviving_storage():
-                desk.intake.take(self._unsaved)
-                self._link.acknowledge(self._unsaved)
+                self._save(desk)
                 with desk.store.transaction():
                     desk.store.outbox.delivered(self._link.delivered)
                     desk.store.note("caught_up", self._presence.caught_up)

@@ -11,7 +11,7 @@ from hazecast.air.closing import ClosedHour
 from hazecast.air.hours import HOUR, Hours
 from hazecast.air.quality import Checked
 from hazecast.alerts.review import review
-from hazecast.alerts.rules import default_rules
+from hazecast.alerts.rules import SENSOR_RULE, default_rules
 from hazecast.forecast.distribution import Forecasts
 from hazecast.forecast.forecaster import WINDOW
 from hazecast.forecast.outlook import OUTLOOK_WINDOW
@@ -32,6 +32,8 @@ from hazecast.service.vitals import Vitals
 # A forecast's origin may lie two hours before the last closed hour.
 HISTORY = max(WINDOW, OUTLOOK_WINDOW) + quality.LOOKBACK + 2
 
+Faults = dict[str, list[str]]
+
 
 class Announcer:
     """Announcing twice is harmless: the outbox drops a message that says nothing new."""
@@ -41,27 +43,26 @@ class Announcer:
         self._agent = agent_id(config)
         self._standard, self._rules = config.standard, config.alerts or default_rules(config.standard)
 
-    def announce(self, station: Station, now: float, *, outlook: bool) -> None:
+    def announce(self, station: Station, now: float, *, thorough: bool) -> None:
+        """Only a `thorough` announcement works out the outlook and the skill, which change once a day."""
         archive = self._store.archive
         last = archive.last_hour(station.id, now)
         if last is None:
-            self._health(station, None, ClosedHour(), now)
+            self._health(station, None, {}, {}, now)
             return
         checked = quality.check(archive.hours(station.id, last, HISTORY, station.zone))
         closed = archive.get(station.id, last)[0] or ClosedHour()
         expected = _expected(station, checked.raw)
         forecasts = None
         if is_current(last, now):
-            self._post(
-                station,
-                "now",
-                now_message(station.id, checked, self._standard, expected, closed.rejected, now),
-            )
-            forecasts = self._forecast(station, checked, now)
+            message = now_message(station.id, checked, self._standard, expected, closed.rejected, now)
+            self._post(station, "now", message)
+            forecasts = self._forecast(station, checked, expected, now)
         self._alerts(station, checked, forecasts, expected, now)
-        if outlook:
+        if thorough:
             self._outlook(station, checked.hours, expected, now)
-        self._health(station, checked, closed, now)
+        skill = self._skill(station, checked.hours) if thorough else self._last(station, "health").get("skill", {})
+        self._health(station, checked, self._faults(station, checked, closed, expected), skill, now)
 
     def show_home_assistant(self, station: Station, now: float) -> tuple[str, bytes]:
         """Posts the station's discovery, and returns its state. That is never queued: late, it would look fresh."""
@@ -72,17 +73,18 @@ class Announcer:
         self._store.outbox.post(station.id, *discovery)
         return topic, encode(state)
 
-    def _forecast(self, station: Station, checked: Checked, now: float) -> Forecasts | None:
+    def _forecast(self, station: Station, checked: Checked, expected: tuple[str, ...], now: float) -> Forecasts | None:
         observed = checked.hours.until_last_pollutant()
         fresh = len(observed) > 0 and is_current(observed.last, now)
-        if not fresh and not _holds(self._store.outbox.last(station_topic(station.id, "forecast")), now):
+        if not fresh and not _holds(self._last(station, "forecast"), now):
             return None
         hours = observed if fresh else checked.hours
         forecaster = self._models.forecaster(station.id)
         forecasts = forecaster.forecast(hours, np.array([len(hours) - 1]), self._store.cache(station.id))
         if not fresh:  # the data behind the retained forecast was withdrawn, so an empty one takes its place
             forecasts = replace(forecasts, quantiles=np.full_like(forecasts.quantiles, np.nan))
-        expected = _expected(station, checked.raw.rows(0, len(hours)))
+        if len(hours) < len(checked.raw):
+            expected = _expected(station, checked.raw.rows(0, len(hours)))
         self._post(station, "forecast", forecast_message(station.id, hours, forecasts, self._standard, expected, now))
         return forecasts if fresh else None
 
@@ -106,18 +108,26 @@ class Announcer:
         if _holds(message, now):
             self._post(station, "outlook", message)
 
-    def _health(self, station: Station, checked: Checked | None, closed: ClosedHour, now: float) -> None:
+    def _skill(self, station: Station, hours: Hours) -> dict[str, RecentSkill]:
+        scores = self._models.forecaster(station.id).recent_skill(hours, self._store.cache(station.id))
+        return {p: {"skill": s.skill, "coverage": s.coverage, "cases": s.cases} for p, s in scores.items()}
+
+    def _faults(self, station: Station, checked: Checked, closed: ClosedHour, expected: tuple[str, ...]) -> Faults:
+        """After a day of silence a pollutant is no longer expected, but the sensor alert still misses it."""
+        missed = self._last(station, f"alert/{SENSOR_RULE}").get("faults", ())
+        return (
+            {pollutant: ["missing"] for pollutant in (*expected, *missed) if pollutant not in closed.values}
+            | {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
+            | checked.reasons(len(checked.raw) - 1)
+        )
+
+    def _health(
+        self, station: Station, checked: Checked | None, faults: Faults, skill: dict[str, RecentSkill], now: float
+    ) -> None:
         last_reading = self._store.inbox.last_time(station.id, now)
-        faults: dict[str, list[str]] = {}
-        skill: dict[str, RecentSkill] = {}
         if checked:
             last_reading = max(last_reading or 0, min(checked.raw.last + HOUR, now))
-            faults = {p: ["missing"] for p in _expected(station, checked.raw) if p not in closed.values}
-            faults |= {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
-            faults |= checked.reasons(len(checked.raw) - 1)
-            scores = self._models.forecaster(station.id).recent_skill(checked.hours, self._store.cache(station.id))
-            skill = {p: {"skill": s.skill, "coverage": s.coverage, "cases": s.cases} for p, s in scores.items()}
-        bundle = self._models.bundle(station.id)
+        bundle, spans = self._models.bundle(station.id), self._store.archive.maintenance(station.id, now, now)
         message = health_message(
             station.id,
             name=station.name,
@@ -125,9 +135,7 @@ class Announcer:
             last_reading=last_reading,
             last_hour=checked.raw.last if checked else None,
             faults=faults,
-            maintenance_until=max(
-                (m.stop for m in self._store.archive.maintenance(station.id, now, now)), default=None
-            ),
+            maintenance_until=max((span.stop for span in spans), default=None),
             rejected=self._vitals.station_rejected.get(station.id, {}),
             last_rejection=self._vitals.last_rejection.get(station.id),
             model=bundle.name if bundle else None,
@@ -135,6 +143,9 @@ class Announcer:
             issued=now,
         )
         self._post(station, "health", message)
+
+    def _last(self, station: Station, kind: str) -> dict[str, Any]:
+        return self._store.outbox.last(station_topic(station.id, kind)) or {}
 
     def _post(self, station: Station, kind: str, message: Any) -> None:
         self._store.outbox.post(station.id, station_topic(station.id, kind), message)
@@ -145,4 +156,4 @@ def _expected(station: Station, raw: Hours) -> tuple[str, ...]:
 
 
 def _holds(message: Any, now: float) -> bool:
-    return message is not None and datetime.fromisoformat(message["expires"]).timestamp() > now
+    return bool(message) and datetime.fromisoformat(message["expires"]).timestamp() > now

@@ -89,7 +89,7 @@ def explain(broker: BrokerConfig, failure: Exception | ReasonCode | None) -> str
 def visit(
     broker: BrokerConfig,
     topics: Sequence[str] = (),
-    hear: Callable[[MQTTMessage], object] = lambda message: None,
+    hear: Callable[[MQTTMessage], None] = lambda message: None,
 ) -> Iterator[Client]:
     """A tool's own short connection, which cannot disturb an agent's session. `hear` runs on another thread."""
     answers: SimpleQueue[str | None] = SimpleQueue()

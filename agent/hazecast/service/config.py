@@ -148,7 +148,7 @@ class StationConfig(Section):
     pollutants: tuple[Annotated[str, AfterValidator(_pollutant)], ...] = ()
     wait: Annotated[float, Field(ge=0, le=110)] | None = None
     max_devices: Annotated[int, Field(ge=1, le=MOST_STATIONS)] = 100
-    sources: tuple[Source, ...] = Field((), alias="source")
+    sources: tuple[Source, ...] = Field(default=(), alias="source")
 
     @model_validator(mode="after")
     def _devices_have_a_source(self) -> Self:
@@ -162,8 +162,8 @@ class StationConfig(Section):
 
 
 class Config(Section):
-    state_dir: RelativePath = Field(Path("state"), validate_default=True)
-    standard: Annotated[Standard, BeforeValidator(_standard)] = Field("us-epa", validate_default=True)  # type: ignore[assignment]
+    state_dir: RelativePath = Field(default=Path("state"), validate_default=True)
+    standard: Annotated[Standard, BeforeValidator(_standard)] = Field(default="us-epa", validate_default=True)
     agent_id: TopicLevel | None = None
     model: ExistingPath | None = None
     keep_days: Annotated[int, Field(ge=60, le=36_500)] = 3660
@@ -171,7 +171,16 @@ class Config(Section):
     broker: BrokerConfig = BrokerConfig()
     web: WebConfig | None = None
     stations: list[StationConfig] = Field(alias="station", min_length=1, max_length=MOST_STATIONS)
-    alerts: tuple[Rule, ...] = Field((), alias="alert")
+    alerts: tuple[Rule, ...] = Field(default=(), alias="alert")
+
+
+_TABLES: dict[str, type[BaseModel]] = {
+    "broker": BrokerConfig,
+    "web": WebConfig,
+    "station": StationConfig,
+    "source": Source,
+    "alert": Rule,
+}
 
 
 def load_config(path: Path) -> Config:
@@ -215,14 +224,7 @@ def _describe(problem: ErrorDetails) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
     if problem["type"] == "extra_forbidden":
         table = next((part for part in reversed(place[:-1]) if isinstance(part, str)), "")
-        tables = {
-            "broker": BrokerConfig,
-            "web": WebConfig,
-            "station": StationConfig,
-            "source": Source,
-            "alert": Rule,
-        }
-        allowed = [field.alias or name for name, field in tables.get(table, Config).model_fields.items()]
+        allowed = [field.alias or name for name, field in _TABLES.get(table, Config).model_fields.items()]
         near = get_close_matches(str(place[-1]).lower(), allowed, n=1)
         return f"{key}: unknown key; " + (f"did you mean {near[0]}?" if near else f"use {', '.join(allowed)}")
     if problem["type"] in ("list_type", "tuple_type") and place[-1] in ("station", "source", "alert"):

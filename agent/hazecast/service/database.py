@@ -87,9 +87,13 @@ def read_database(state_dir: Path) -> sqlite3.Connection:
     if not path.exists():
         raise InputError(f"{state_dir} holds no data yet; start `hazecast run` or use `hazecast import`")
     db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
-    if _version(db, state_dir) < len(MIGRATIONS):
+    try:
+        db.execute("PRAGMA cache_size=-200")
+        if _version(db, state_dir) < len(MIGRATIONS):
+            raise HazecastError(f"{path} is not yet set up for this release; start `hazecast run` once")
+    except BaseException:
         db.close()
-        raise HazecastError(f"{path} is not yet set up for this release; start `hazecast run` once")
+        raise
     return db
 
 
@@ -120,6 +124,12 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 def is_corruption(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_small(state_dir: Path) -> bool:
+    """Small enough to read through at each start. Damage in a larger one is found when it is touched."""
+    path = state_dir / FILE_NAME
+    return path.exists() and path.stat().st_size < 200_000_000
 
 
 def is_sound(state_dir: Path) -> bool:

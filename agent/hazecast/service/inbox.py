@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 from hazecast.air.hours import HOUR
 from hazecast.air.readings import Reading
 
+NUDGE = 0  # an hour that no reading has
 MOST_HELD = 100_000
 MOST_READINGS_AN_HOUR = 50_000
 
@@ -53,7 +54,7 @@ class Inbox:
 
     def nudge(self, station: str, now: float) -> None:
         """Has the agent announce a station afresh, from any process: it does so after closing an old hour."""
-        self.open(station, 0, now)
+        self.open(station, NUDGE, now)
 
     def postpone(self, station: str, hour: int, due: float) -> None:
         self._db.execute("UPDATE open_hours SET due = ? WHERE station = ? AND hour = ?", (due, station, hour))

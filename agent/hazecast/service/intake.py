@@ -9,6 +9,7 @@ from hazecast.air.readings import Reading
 from hazecast.errors import InputError
 from hazecast.inputs.devices import decode
 from hazecast.service.inbox import MOST_READINGS_AN_HOUR, Booking
+from hazecast.service.leaps import note_step
 from hazecast.service.link import Letter
 from hazecast.service.replay import REPLAY
 from hazecast.service.roster import Roster, Route, Station
@@ -42,12 +43,28 @@ class Intake:
         for rejection in self._rejections:
             self._vitals.reject(*rejection)
 
+    def can_wait(self, letter: Letter) -> bool:
+        """Whether it holds only samples of the hour under way, which nothing looks at before it ends."""
+        now = letter.arrived
+        for route in self._roster.routes(letter.topic) if letter.payload else ():
+            zone = route.station.zone
+            try:
+                readings = decode(route.source, letter.topic, letter.payload, zone=zone, arrived=now).readings
+            except Exception:  # `take` reports it
+                return False
+            starts = [now - reading.period if reading.time is None else reading.time for reading in readings]
+            hour = hour_start(now, zone)
+            if any(start < hour or start + r.period >= hour + HOUR for start, r in zip(starts, readings, strict=True)):
+                return False
+        return True
+
     def clock_stepped(self, step: float, now: float) -> None:
         """Books the held readings that the corrected clock shows to be right."""
         inbox, stations = self._store.inbox, self._roster.stations
         if now - step < EARLIEST <= now:
             inbox.shift_held(self._held_before, EARLIEST, step)
         inbox.rewind(now)
+        note_step(self._store, step, now)
         for name, source, reading in inbox.release(EARLIEST, now + SKEW):
             if name in stations:
                 inbox.book([_booking(stations[name], source, reading, now, retained=True)])
@@ -92,22 +109,18 @@ class Intake:
         return station
 
     def _place(self, station: Station, source: str, reading: Reading, letter: Letter) -> None:
-        now, doubt = letter.arrived, None
-        if reading.time is None and letter.queued:
-            doubt = "backlog", "it has no time of its own, and waited at the broker"
-        elif reading.time is None:
-            reading = replace(reading, time=self._stamp(station, reading.period, now))
-            doubt = ("clock", "the gateway's clock is not set") if now < EARLIEST else None
-        elif reading.time < EARLIEST:
-            reading, doubt = (
-                replace(reading, time=None),
-                ("clock", "its time is before 2000; set the sender's clock"),
-            )
-        elif reading.time > now + SKEW:
-            doubt = (
-                "clock",
-                f"its time is ahead of the gateway's {rfc3339(now, station.zone)}; check both clocks",
-            )
+        now, stamp, doubt = letter.arrived, reading.time, None
+        if stamp is None:
+            if letter.queued:
+                doubt = "backlog", "it has no time of its own, and waited at the broker"
+            else:
+                reading = replace(reading, time=self._stamp(station, reading.period, now))
+                doubt = ("clock", "the gateway's clock is not set") if now < EARLIEST else None
+        elif stamp < EARLIEST:
+            reading = replace(reading, time=None)
+            doubt = "clock", "its time is before 2000; set the sender's clock"
+        elif stamp > now + SKEW:
+            doubt = "clock", f"its time is ahead of the gateway's {rfc3339(now, station.zone)}; check both clocks"
         if doubt:
             self._store.inbox.hold(station.id, source, reading, now)
             self._rejections.append((station.id, doubt[0], f"{letter.topic}: held back, since {doubt[1]}"))

@@ -53,13 +53,8 @@ class Link:
         vitals: Vitals,
         clock: Callable[[], float],
     ) -> None:
-        self._broker, self._client_id, self._will, self._vitals, self._clock = (
-            broker,
-            client_id,
-            will,
-            vitals,
-            clock,
-        )
+        self._broker, self._client_id, self._will = broker, client_id, will
+        self._vitals, self._clock = vitals, clock
         self._client: Client | None = None
         self._failures, self._dial_at, self._refused = 0, 0.0, False
         self._letters: list[Letter] = []
@@ -198,19 +193,11 @@ class Link:
         log.info("connected to %s:%s", *self._broker.address)
 
     def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
-        payload = message.payload[: LARGEST_PAYLOAD + 1]  # enough for the decoder to refuse it
+        payload = bytes(message.payload[: LARGEST_PAYLOAD + 1])  # enough for the decoder to refuse it
         self._packets += 1
         self._bytes += len(payload)
         self._letters.append(
-            Letter(
-                message.topic,
-                payload,
-                message.retain,
-                self._clock(),
-                message.mid,
-                message.qos,
-                self.connection,
-            )
+            Letter(message.topic, payload, message.retain, self._clock(), message.mid, message.qos, self.connection)
         )
 
     def _on_publish(self, _client: Client, _data: object, mid: int, reason: ReasonCode, _properties: object) -> None:

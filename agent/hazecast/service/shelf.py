@@ -6,12 +6,9 @@ at it, so a crash at any step leaves either the old model or the new one.
 
 import os
 import shutil
-import tarfile
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from secrets import token_hex
-from typing import IO, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,7 +18,6 @@ from hazecast.service.database import exclusive
 
 EVERY_STATION = "#"  # no station can have this id
 STEPS_KEPT = 5
-MOST_FILES, MOST_BYTES = 200, 200_000_000
 
 
 class Active(BaseModel):
@@ -53,7 +49,7 @@ class Shelf:
             try:
                 _copy(source, target)
                 bundle = load_bundle(target)
-            except (InputError, OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
+            except (InputError, OSError) as error:
                 shutil.rmtree(target, ignore_errors=True)
                 cause = str(error).replace(str(target), str(source))
                 raise InputError(f"{source} was not installed, and the model in use stays: {cause}") from None
@@ -82,36 +78,12 @@ class Shelf:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """A bundle is flat, so only a file's own name is used, and no entry can point outside `target`."""
+    from hazecast.service.unpack import unpack  # the agent never needs tarfile
+
     target.mkdir()
-    room = MOST_BYTES
-    for count, (name, file) in enumerate(_files(source), 1):
-        path = PurePosixPath(name.replace("\\", "/"))
-        if path.is_absolute() or ".." in path.parts or ":" in path.name:
-            raise InputError(f"its entry {name!r} points outside the bundle")
-        data = file.read(room + 1)
-        room -= len(data)
-        if room < 0 or count > MOST_FILES:
-            raise InputError(f"it is over the limit of {MOST_FILES} files or {MOST_BYTES // 10**6} MB")
-        _write(target / path.name, data)
+    for name, content in unpack(source):
+        _write(target / name, content)
     _sync(target)
-
-
-def _files(source: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    if source.is_dir():
-        for path in sorted(path for path in source.iterdir() if path.is_file()):
-            with path.open("rb") as file:
-                yield path.name, file
-    elif zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as zipped:
-            yield from ((entry.filename, zipped.open(entry)) for entry in zipped.infolist() if not entry.is_dir())
-    elif tarfile.is_tarfile(source):
-        with tarfile.open(source) as tarred:
-            for member in tarred:
-                if member.isfile() and (content := tarred.extractfile(member)):
-                    yield member.name, content
-    else:
-        raise InputError("it is neither a bundle's folder nor a zip or tar archive of one")
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -67,6 +67,11 @@ class Store:
     def cache(self, station: str) -> "Cache":
         return Cache(self._db, station)
 
+    def forget_hours(self, first: float, last: float) -> None:
+        """Every station's hours that start within a span, with their readings."""
+        self._db.execute("DELETE FROM readings WHERE hour BETWEEN ? AND ?", (first, last))
+        self._db.execute("DELETE FROM hours WHERE hour BETWEEN ? AND ?", (first, last))
+
     def tidy(self, station: str, keep_hours: int) -> int:
         """Lets go of old readings and older hours, and says how many hours went."""
         if (last := self.archive.hour_before_newest(station, HOURS_WITH_READINGS)) is None:

@@ -18,7 +18,7 @@ def first_look(hour: int, reading_end: float, period: float, now: float) -> floa
     end = hour + HOUR
     if period > 0 and reading_end >= end and is_current(hour, now):
         return now
-    return max(end + SAMPLES_WAIT, now + SETTLE) if now < end + SAMPLES_WAIT else now + SETTLE
+    return max(end + SAMPLES_WAIT, now + SETTLE)
 
 
 def deadline(hour: int, wait_minutes: float | None, *, hourly_means: bool) -> float:

@@ -7,6 +7,8 @@ from hazecast.air.hours import DAY, HOUR, utc_offset
 from hazecast.service.announcer import Announcer
 from hazecast.service.closer import try_to_close
 from hazecast.service.config import Config
+from hazecast.service.inbox import NUDGE
+from hazecast.service.leaps import drop_misdated
 from hazecast.service.models import Models
 from hazecast.service.roster import Roster, Station
 from hazecast.service.store import Store
@@ -21,12 +23,8 @@ OUTBOX_LIMIT, OUTBOX_LIMIT_A_STATION = 20_000, 100
 
 class Worker:
     def __init__(self, config: Config, store: Store, roster: Roster, models: Models, vitals: Vitals) -> None:
-        self._store, self._roster, self._vitals, self._keep_hours = (
-            store,
-            roster,
-            vitals,
-            24 * config.keep_days,
-        )
+        self._store, self._roster, self._vitals = store, roster, vitals
+        self._keep_hours = 24 * config.keep_days
         self._announcer = Announcer(config, store, models, vitals)
         self._announced: dict[str, float] = {}
         self._tidied: dict[str, float] = {}
@@ -39,8 +37,10 @@ class Worker:
         """Seconds until there is work."""
         if now < EARLIEST:
             return HOUR
+        if self._to_review or self._to_show:
+            return 0.0
         due = self._store.inbox.next_due()
-        return 0.0 if self._to_review or self._to_show else max(due[1] - now, 0.0) if due else HOUR
+        return max(due[1] - now, 0.0) if due else HOUR
 
     def review_all(self) -> None:
         self._to_review = dict.fromkeys(self._roster.stations)
@@ -53,6 +53,7 @@ class Worker:
         if self._home_assistant:
             self._to_show = dict.fromkeys(self._roster.stations)
         self._store.inbox.disown(now - HOUR, now + SKEW)
+        drop_misdated(self._store, now)
         limit = OUTBOX_LIMIT + OUTBOX_LIMIT_A_STATION * len(self._roster.stations)
         if dropped := self._store.outbox.trim(limit):
             self._vitals.totals["outbox_dropped"] += dropped
@@ -84,10 +85,10 @@ class Worker:
         for hour in hours:
             if not try_to_close(self._store, station, hour, now):
                 continue
-            self._vitals.totals["hours"] += 1
+            self._vitals.totals["hours"] += hour != NUDGE
             if hour >= newest and is_current(hour, now):
                 same_day = newest < hour and _next_hours_date(station, newest) == _next_hours_date(station, hour)
-                self._announce(station, now, outlook=not same_day or name in self._to_review)
+                self._announce(station, now, thorough=not same_day or name in self._to_review)
                 newest = hour
             else:
                 self._to_review[name] = None
@@ -96,19 +97,19 @@ class Worker:
         if self._store.inbox.due_hours(station.id, now + SETTLE, 1):
             self._close_hours(station.id, now)
             return
-        self._announce(station, now, outlook=True)
+        self._announce(station, now, thorough=True)
         if abs(now - self._tidied.get(station.id, 0)) >= DAY / 4:
             self._tidied[station.id] = now
             self._vitals.totals["hours_dropped"] += self._store.tidy(station.id, self._keep_hours)
 
-    def _announce(self, station: Station, now: float, *, outlook: bool) -> None:
+    def _announce(self, station: Station, now: float, *, thorough: bool) -> None:
         self._to_review.pop(station.id, None)
         self._announced[station.id] = now
         if self._home_assistant:
             self._to_show[station.id] = None
         try:
             with self._store.transaction():
-                self._announcer.announce(station, now, outlook=outlook)
+                self._announcer.announce(station, now, thorough=thorough)
         except sqlite3.Error:
             raise
         except Exception:  # one station's trouble must not stop the others
