@@ -1,13 +1,16 @@
-"""How long the page takes to answer, and what it adds to the agent's memory.
+"""How long the page and the field commands take, on small and large networks and files.
 
-    python benchmarks/page.py [STATIONS]
+    python benchmarks/page.py
 
-The stations are simulated, with six pollutants each. The page is served by this process, with no agent
-beside it. Times are processor time, of the client and the server together.
+The stations are simulated, with six pollutants each, and the broker is Mosquitto where it is installed. Times are
+medians of processor time; the page's include its client. `benchmarks/gateway` measures the agent's memory.
 """
 
+import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -15,47 +18,75 @@ from urllib.request import urlopen
 
 import psutil
 
+from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
-from hazecast.service.announcer import Announcer
-from hazecast.service.config import Config, StationConfig, WebConfig
+from hazecast.service.config import WebConfig, load_config
 from hazecast.service.embedded import free_port
 from hazecast.service.history import import_hours
-from hazecast.service.models import Models
 from hazecast.service.roster import Roster
 from hazecast.service.store import Store
 from hazecast.service.vitals import Vitals
+from hazecast.web.server import serve_page
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import rig
+
+NETWORKS = (1, 100, 1000)
+YEARS = (1, 10)
 
 
-def fill(config: Config, now: float) -> None:
+def page_time(url: str) -> float:
+    began = time.process_time()
+    with urlopen(url) as response:
+        response.read()
+    return time.process_time() - began
+
+
+def command_time(*arguments: object) -> float:
+    def used() -> float:
+        times = psutil.Process().cpu_times()
+        return times.children_user + times.children_system
+
+    began = used()
+    done = subprocess.run([sys.executable, "-m", "hazecast", *map(str, arguments)], capture_output=True, check=False)
+    assert done.stdout, done.stderr  # doctor exits 1 here, since no sensor is sending
+    return used() - began
+
+
+def typical(measure: Callable[[], float], runs: int) -> str:
+    return f"{1000 * median(measure() for _ in range(runs)):.0f} ms"
+
+
+def network_times(folder: Path, count: int) -> Iterator[tuple[str, str]]:
     """The first station gets 100 days of history, and the others two."""
-    models = Models(config, Vitals())
-    models.refresh()
-    with Store(config.state_dir) as store, store.transaction():
-        announcer = Announcer(config, store, models, Vitals())
-        for seed, station in enumerate(Roster(config).stations.values()):
-            import_hours(store, station, simulate(48 if seed else 2400, until=now, seed=seed), now, replace=False)
-            announcer.announce(station, now, outlook=True)
-
-
-def main(count: int) -> None:
-    with TemporaryDirectory() as folder:
-        stations = [StationConfig(id=f"s{number}", timezone="UTC") for number in range(count)]
-        config = Config(state_dir=Path(folder), web=WebConfig(port=free_port()), station=stations)
-        fill(config, time.time())
-        before = psutil.Process().memory_info().rss
-        from hazecast.web.server import serve_page
-
+    with rig.Broker(folder / "broker", rig.shipped_settings()) as broker:
+        agent, now = rig.Agent(folder, broker.port, rig.stations(count), top='standard = "us-epa"'), time.time()
+        config = load_config(agent.config).model_copy(update={"web": WebConfig(port=free_port())})
+        with Store(config.state_dir) as store, store.transaction():
+            for seed, station in enumerate(Roster(config).stations.values()):
+                import_hours(store, station, simulate(48 if seed else 2400, until=now, seed=seed), now, replace=False)
+        with agent:
+            agent.settle()
         with serve_page(config, Vitals(connected=True), time.time) as url:
             for path in ("", "station?id=s0", "station.csv?id=s0", "metrics"):
-                times = []
-                for _ in range(9):
-                    began = time.process_time()
-                    with urlopen(url + path) as response:
-                        size = len(response.read())
-                    times.append(time.process_time() - began)
-                added = (psutil.Process().memory_info().rss - before) / 1e6
-                print(f"/{path:20} {1000 * median(times):6.1f} ms {size / 1000:7.0f} kB   memory +{added:.1f} MB")
+                yield f"/{path}", typical(partial(page_time, url + path), 9)
+        places = {"--config": agent.config, "--broker": f"127.0.0.1:{broker.port}"}
+        for command, option in [("status", "--config"), ("status", "--broker"), ("doctor", "--broker")]:
+            yield f"{command} {option}", typical(partial(command_time, command, option, places[option]), 3)
+
+
+def main(folder: Path) -> None:
+    print(f"{'--help':40}", typical(partial(command_time, "--help"), 9))
+    for years in YEARS:
+        file = folder / "station.csv"
+        file.write_text(station_csv(simulate(years * 8760)))
+        for command in ("grade", "forecast"):
+            print(f"{f'{command}, {years} year(s)':40}", typical(partial(command_time, command, file), 3))
+    for count in NETWORKS:
+        for what, taken in network_times(folder / str(count), count):
+            print(f"{f'{what}, {count} station(s)':40}", taken)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1)
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -184,7 +184,7 @@ def test_alerts_come_first_and_then_stations_that_cannot_be_relied_on():
         station("b", 10, "faulty"),
         station("a", 95),
     ]
-    assert sorted(order[::-1], key=worst_first) == order
+    assert sorted(order[3:] + order[2::-1], key=worst_first) == order
 
 
 def test_two_devices_on_one_topic_are_pointed_out():

@@ -105,7 +105,9 @@ def second_page(site, clock=lambda: NOW, vitals=None):
 
 
 def test_overview_puts_the_worst_first_and_keeps_names_as_text(site, tab):
+    tab.set_viewport_size({"width": 340, "height": 700})
     tab.goto(site.url)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 340
     assert tab.locator(".who b").all_inner_texts() == [STATIONS["smog"], "=1+1", "New", "Odd", "Park"]
     assert tab.locator(".tags").all_inner_texts()[:3] == ["Warning", "Stale", "No data yet"]
     tab.get_by_text("Stale or no data").click()
@@ -144,17 +146,21 @@ def test_open_page_turns_stale_by_itself_and_says_when_the_agent_is_gone(site, t
         assert tab.locator(".verdict").inner_text() == "No current grade"
         assert tab.locator(".alert .tag").inner_text() == "Unknown"
         assert tab.locator("#lost").is_hidden()
+        assert tab.locator(".live").is_hidden()
     tab.locator("#lost").wait_for()
     assert tab.title().startswith("Not answering")
 
 
-def test_a_lone_station_is_the_front_page_and_shows_its_first_sample(start_agent, listener):
+def test_a_lone_station_is_the_front_page_and_shows_its_first_sample(hazecast, start_agent, listener):
     port = free_port()
-    start_agent(f"[web]\nport = {port}\n{rig.ONE_STATION}")
+    agent = start_agent(f"[web]\nport = {port}\n{rig.ONE_STATION}")
     url = f"http://127.0.0.1:{port}/"
     rig.wait_for(lambda: "hazecast/yard/reading" in get(url)[1], "the page")
+    listener.send({"temperature": 8})
+    rig.wait_for(lambda: "temperature 8 C; no usable pollutant" in get(url)[1], "the weather")
     listener.send({"pm25": 17.5})
     rig.wait_for(lambda: "PM2.5 17.5 ug/m3" in get(url)[1], "the sample")
+    assert "Last reading: PM2.5 17.5 ug/m3" in hazecast("status", "--config", agent.config).stdout
 
 
 def test_csv_holds_the_checked_hours(site):

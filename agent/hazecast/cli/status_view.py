@@ -68,6 +68,8 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
         yield _pollutant_table(hour, forecast, health.get("skill", {}))
     elif summary.condition == "collecting":
         yield plain("Waiting for a full hour: it is graded when it ends, if readings cover 45 of its minutes.")
+        if summary.station in overview.newest:
+            yield plain(f"Last reading: {overview.newest[summary.station]}")
     else:
         yield plain("No current hour, so the air is unknown. `hazecast doctor` looks for the cause.")
     if summary.faults:
@@ -114,7 +116,7 @@ def _cells(overview: Overview, summary: Summary, messages: Messages) -> list[Tex
     worst = max(ahead, key=lambda hour: hour["value"], default=None)
     skills = [one["skill"] for one in messages.get("health", {}).get("skill", {}).values() if one["skill"] is not None]
     notes = [
-        plain(air.name if air else ""),
+        plain(air.name if air else overview.newest.get(summary.station, "")),
         *(plain(f"{alert.rule}: {alert.state}", STATE_STYLES[alert.state]) for alert in summary.alerts),
         plain(faults_text(summary.faults), "yellow"),
     ]

@@ -58,12 +58,16 @@ def examine(target: Target, seconds: float) -> Iterator[Finding]:
     yield from _stations(target, published)
 
 
+def _size(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+
+
 def _disk(config: Config) -> Finding:
     folder = next(path for path in (config.state_dir, *config.state_dir.parents) if path.exists())
     if not folder.is_dir():
         return Finding("disk", "fail", f"{folder} is a file; give state_dir a folder")
     free = shutil.disk_usage(folder).free
-    room = f"{free / 1e9:.1f} GB" if free >= 1e9 else f"{free / 1e6:.0f} MB"
+    room = _size(free)
     if free < LITTLE_FREE:
         result: Result = "fail" if free < LEAST_FREE else "warn"
         return Finding("disk", result, f"only {room} is free at {folder}; make room, or move state_dir")
@@ -89,7 +93,7 @@ def _database(config: Config) -> Finding:
         return Finding("database", "warn", f"an earlier one was corrupt; check the disk, then remove {aside[-1]}")
     if waiting > LONG_OUTBOX:
         return Finding("database", "warn", f"{waiting} messages wait for the broker; check the agent's link")
-    return Finding("database", "ok", f"sound, {path.stat().st_size / 1e6:.1f} MB")
+    return Finding("database", "ok", f"sound, {_size(path.stat().st_size)}")
 
 
 def _model(config: Config) -> Finding:

@@ -45,9 +45,11 @@ def _broker_lines(broker: BrokerConfig) -> Iterator[str]:
         yield _line("embedded", True, "for a trial: the agent is its own broker, while it runs")
     yield _line("host", broker.host)
     yield _line("port", broker.address[1])
+    if broker.username:
+        yield _line("username", broker.username)
     if broker.password:
         yield _line("password_file", PASSWORD_FILE, "holds the password, so that this file can be shared")
-    for key in ("username", "password_file", "tls", "ca_file", "cert_file", "key_file"):
+    for key in ("password_file", "tls", "ca_file", "cert_file", "key_file"):
         if value := getattr(broker, key):
             yield _line(key, value)
 
@@ -68,7 +70,7 @@ def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -
     yield from ("", "[[station.source]]", _line("topic", device.source.topic), _line("format", device.source.format))
     yield from (_line(f"units.{gas}", unit) for gas, unit in device.source.units.items())
     if offset := device.timezone(zone, now):
-        yield _line("timezone", offset, "the device's clock is not on the station's time; change this if you set it")
+        yield _line("timezone", offset, "of the device's clock, when it was heard")
     elif device.clock is not None:
         yield f"# Its times name no zone, so its clock must follow {zone}, summer time included."
     if device.clock is not None and device.source.format == "tasmota":

@@ -6,7 +6,7 @@ from typing import Any
 
 from hazecast.errors import HazecastError, InputError
 from hazecast.field.published import STATION_KINDS, Published, fetch
-from hazecast.field.stored import stored_messages, stored_summary
+from hazecast.field.stored import newest_values, stored_messages, stored_summary
 from hazecast.field.summary import Message, Messages, Summary, agent_trouble, current, summarise, worst_first
 from hazecast.field.target import Target
 from hazecast.service.config import Config
@@ -23,6 +23,7 @@ class Overview:
     now: float
     agents: dict[str, Message] = field(default_factory=dict)
     stations: list[tuple[Summary, Messages]] = field(default_factory=list)
+    newest: dict[str, str] = field(default_factory=dict)  # the values of stations that have no hour yet
     troubles: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
 
@@ -83,7 +84,10 @@ def _from_store(target: Target, config: Config, only: str | None, now: float) ->
             roster = Roster(config, store.devices())
             for station in [roster.station(only)] if only else roster.stations.values():
                 messages = stored_messages(store, station)
-                overview.stations.append((stored_summary(store, station, messages, now), messages))
+                summary = stored_summary(store, station, messages, now)
+                overview.stations.append((summary, messages))
+                if summary.condition == "collecting":
+                    overview.newest[station.id] = newest_values(store, station, now)
     except sqlite3.Error as error:
         raise HazecastError(f"cannot use {overview.source} ({error}); `hazecast doctor` checks it") from None
     try:

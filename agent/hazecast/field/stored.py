@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from hazecast.air.hours import hour_start
+from hazecast.air.quantities import POLLUTANTS
 from hazecast.alerts.rules import SENSOR_RULE, default_rules
 from hazecast.field.summary import Messages, Summary, current, summarise
+from hazecast.field.words import values_text
 from hazecast.messages.envelope import station_topic
 from hazecast.service.config import Config
 from hazecast.service.roster import Station
@@ -18,6 +21,15 @@ def stored_summary(store: Store, station: Station, messages: Messages, now: floa
     """Until the first hour closes, only the stored readings show that a new sensor is heard."""
     heard = None if current(messages.get("now"), now) else store.inbox.last_time(station.id, now)
     return summarise(station.id, messages, now, heard, station.name)
+
+
+def newest_values(store: Store, station: Station, now: float) -> str:
+    """So that a technician sees the sensor's numbers before its first hour closes."""
+    hour = hour_start((store.inbox.last_time(station.id, now) or now) - 1, station.zone)
+    readings = [sender[-1] for sender in store.inbox.readings(station.id, hour).values()]
+    usable = {name: value for one in readings for name, value in one.values.items() if name not in one.status}
+    lack = "" if usable.keys() & POLLUTANTS else "no usable pollutant, so check the sensor"
+    return "; ".join(filter(None, [values_text(usable), lack]))
 
 
 def survey(config: Config, store: Store, stations: Iterable[Station], now: float) -> Iterator[tuple[Summary, Messages]]:

@@ -18,7 +18,7 @@ from hazecast.air.quality import LOOKBACK, Checked, check
 from hazecast.air.quantities import COLUMN, POLLUTANTS, UNITS
 from hazecast.air.standards import Bands
 from hazecast.field import words
-from hazecast.field.stored import stored_messages, stored_summary
+from hazecast.field.stored import newest_values, stored_messages, stored_summary
 from hazecast.field.summary import CONDITIONS, Message, Summary, current, headline_of, moment, worst_first
 from hazecast.messages.envelope import station_topic
 from hazecast.service.config import Config
@@ -120,7 +120,7 @@ class Pages:
             expired=None if hour else _last_known(messages.get("now")),
             forecast=forecast,
             outlook=outlook,
-            newest=_newest_values(store, station, now) if summary.condition == "collecting" else "",
+            newest=newest_values(store, station, now) if summary.condition == "collecting" else "",
             health=messages.get("health"),
             panels=self._panels(checked, hour, forecast),
             rejections=sum(dict(self._vitals.station_rejected.get(station.id, {})).values()),
@@ -166,14 +166,6 @@ class Pages:
 
 def _last_known(hour: Message | None) -> dict[str, Any] | None:
     return {"time": hour["time"], "headline": headline_of(hour)} if hour else None
-
-
-def _newest_values(store: Store, station: Station, now: float) -> str:
-    """So that a technician sees the sensor's numbers before its first hour closes."""
-    hour = hour_start((store.inbox.last_time(station.id, now) or now) - 1, station.zone)
-    readings = [reading for sender in store.inbox.readings(station.id, hour).values() for reading in sender[-1:]]
-    usable = {name: value for one in readings for name, value in one.values.items() if name not in one.status}
-    return words.values_text(usable)
 
 
 def _day_name(day: str, today: date) -> str:

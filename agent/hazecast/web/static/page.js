@@ -11,7 +11,7 @@ function showLost(isLost) {
   lost.querySelector("time").textContent = answered.toLocaleString();
   lost.hidden = !isLost;
   document.body.classList.toggle("frozen", isLost);
-  document.querySelector(".live").textContent = isLost ? "Frozen" : "Updating";
+  document.querySelector(".live").textContent = isLost ? "Frozen" : "Live";
   if (isLost) document.title = "Not answering · Hazecast";
 }
 
