@@ -30,8 +30,6 @@ class Skill:
 
     skill: float | None  # 1 - MAE / MAE of persistence; None if the value never moved
     coverage: float  # the share of observations from q10 to q90
-    mae: float
-    persistence_mae: float
     cases: int
 
 
@@ -76,6 +74,5 @@ def published_skill(checks: Floats) -> list[Skill | None]:
         cases, error, naive = own[:, 0, CASES].sum(), published[:, ERROR].sum(), own[:, -1, ERROR].sum()
         inside = published[:, INSIDE][days, stretches[:, column]].sum()
         skill = float(1 - error / naive) if naive else None
-        means = (float(total / cases) for total in (inside, error, naive))
-        skills.append(Skill(skill, *means, cases=int(cases)) if cases else None)  # type: ignore[misc]
+        skills.append(Skill(skill, float(inside / cases), int(cases)) if cases else None)
     return skills

@@ -10,6 +10,7 @@ import numpy as np
 
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.errors import InputError
+from hazecast.forecast.features.series import Singles
 from hazecast.forecast.network import Network
 from hazecast.forecast.outlook import OutlookModel, load_outlook
 
@@ -19,7 +20,7 @@ MANIFEST, KNOWN, OUTLOOK, WEIGHTS = "manifest.json", "known.npz", "outlook.npz",
 MODEL_FILES = {pollutant: f"{pollutant}.tflite" for pollutant in POLLUTANTS}
 FILES = (*MODEL_FILES.values(), KNOWN, OUTLOOK, WEIGHTS)
 MAX_FILE_BYTES = 16_000_000
-TOLERANCE = 0.01  # in units of a series' usual move; processors round differently
+TOLERANCE = 0.02  # of the mean difference, in usual moves: 8-bit arithmetic rounds differently on each processor
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,12 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def agrees(moves: Singles, expected: Singles) -> bool:
+    """Whether a network gave the expected answer to every case."""
+    differences = np.abs(moves - expected) / (1 + np.abs(expected))
+    return bool((differences.mean(axis=(1, 2)) <= TOLERANCE).all())
+
+
 def _load(folder: Path) -> Bundle:
     manifest = json.loads(_read(folder / MANIFEST))
     if manifest["format"] != FORMAT:
@@ -67,7 +74,7 @@ def _load(folder: Path) -> Bundle:
         for pollutant, network in networks.items():
             # The first case runs again after the others, which shows state kept between calls.
             order = [*range(len(known["inputs"])), 0]
-            if not np.allclose(network(known["inputs"][order]), known[pollutant][order], atol=TOLERANCE):
+            if not agrees(network(known["inputs"][order]), known[pollutant][order]):
                 raise ValueError(f"{MODEL_FILES[pollutant]} does not give its known output")
     return Bundle(folder, manifest, networks, load_outlook(folder / OUTLOOK) if OUTLOOK in contents else None)
 

@@ -1,10 +1,10 @@
 """One pollutant's TFLite LSTM."""
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from hazecast.forecast.distribution import LEADS, LEVELS
-from hazecast.forecast.series import Singles
+from hazecast.forecast.features.series import Singles
 
 OUTPUT_SHAPE = (LEADS + 1, len(LEVELS))
 
@@ -13,7 +13,9 @@ class Network:
     """Not safe for two threads at once. LiteRT raises ValueError or RuntimeError on a file it cannot run."""
 
     def __init__(self, content: bytes) -> None:
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        # The default XNNPACK delegate would save 20 microseconds a call, for several MB of memory.
+        plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        self._interpreter = Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=plain)
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._output = self._interpreter.get_output_details()[0]["index"]

@@ -1,4 +1,4 @@
-"""From the network's moves back to concentrations."""
+"""From the network's moves back to concentrations, and the observations on either side of a forecast."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from hazecast.air.hours import Hours
 from hazecast.air.quantities import POLLUTANTS, Floats, Ints
 from hazecast.forecast.distribution import LEADS, LEVELS, PEAK, Q50
 from hazecast.forecast.features import Cases
-from hazecast.forecast.series import MAX_AGE
+from hazecast.forecast.features.series import MAX_AGE
 
 _RESOLUTION_HOURS = 96
 
@@ -24,20 +24,24 @@ FALLBACK_MOVES = _fallback_moves()
 
 def last_values(hours: Hours, rows: Ints) -> tuple[Floats, Ints]:
     """Each pollutant's last value (NaN if too old) and its age in hours, as [origin, pollutant]."""
-    back = rows[:, None] - np.arange(MAX_AGE + 1)
-    inside = (back >= 0) & (back < len(hours))
-    lately = np.full((*back.shape, len(POLLUTANTS)), np.nan)
-    lately[inside] = hours.values[back[inside], : len(POLLUTANTS)]
-    ages = np.argmin(np.isnan(lately), axis=1)
-    return np.maximum(np.take_along_axis(lately, ages[:, None], axis=1)[:, 0], 0), ages
+    values = hours.rows(int(rows[0]) - MAX_AGE, int(rows[-1]) + 1).values[:, : len(POLLUTANTS)]
+    places = (rows - rows[0] + MAX_AGE)[:, None]
+    ages = np.isnan(values[places - np.arange(MAX_AGE + 1)]).argmin(axis=1)
+    return np.maximum(values[places - ages, np.arange(len(POLLUTANTS))], 0), ages
 
 
-def to_quantiles(moves: Floats, cases: Cases, hours: Hours, rows: Ints) -> Floats:
+def observed_after(hours: Hours, rows: Ints) -> Floats:
+    """[origin, pollutant, lead]"""
+    later = hours.rows(int(rows[0]), int(rows[-1]) + LEADS + 1).values[:, : len(POLLUTANTS)]
+    return later.take((rows - rows[0])[:, None] + np.arange(1, LEADS + 1), axis=0).swapaxes(1, 2)
+
+
+def to_quantiles(moves: Floats, cases: Cases, last: Floats, step: Floats) -> Floats:
     """[origin, pollutant, lead or PEAK, level] from moves [pollutant, origin, ...]."""
     roots = cases.level[..., None, None] + cases.scale[..., None, None] * moves
     quantiles = (np.maximum(roots, 0) ** 2).swapaxes(0, 1)
     # The median of a coarse instrument is one of the values that it can show.
-    last, step = last_values(hours, rows)[0][..., None], _resolution(hours, rows)[..., None]
+    last, step = last[..., None], step[..., None]
     median = np.maximum(last + step * np.round((quantiles[..., Q50] - last) / step), 0)[..., None]
     quantiles[..., : Q50 + 1] = np.minimum(quantiles[..., : Q50 + 1], median)
     quantiles[..., Q50:] = np.maximum(quantiles[..., Q50:], median)
@@ -45,7 +49,7 @@ def to_quantiles(moves: Floats, cases: Cases, hours: Hours, rows: Ints) -> Float
     return np.asarray(quantiles)
 
 
-def _resolution(hours: Hours, rows: Ints) -> Floats:
+def resolution(hours: Hours, rows: Ints) -> Floats:
     """The smallest recent change, as [origin, pollutant], where many hours had none; otherwise tiny."""
     first = int(rows[0]) - _RESOLUTION_HOURS
     changes = np.abs(np.diff(hours.rows(first, int(rows[-1]) + 1).values[:, : len(POLLUTANTS)].T))

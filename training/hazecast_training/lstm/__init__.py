@@ -1,0 +1,1 @@
+"""The hourly LSTMs: their examples, network, training and export."""

@@ -1,6 +1,5 @@
 """From Keras weights to a checked TFLite file, and from such files to a bundle."""
 
-import contextlib
 import io
 import json
 import tempfile
@@ -13,30 +12,30 @@ import numpy as np
 import tensorflow as tf
 
 from hazecast import __version__
+from hazecast.air.hours import Hours, rfc3339
 from hazecast.errors import HazecastError
 from hazecast.forecast import bundle
 from hazecast.forecast.features import HISTORY, describe
+from hazecast.forecast.features.series import Singles
 from hazecast.forecast.network import Network
-from hazecast.forecast.series import Singles
 from hazecast.inputs.simulated import simulate
+from hazecast_training.lstm.examples import Span
 from hazecast_training.lstm.network import build_network
+from hazecast_training.search.history import History
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
 
 def to_tflite(settings: Settings, weights: Weights) -> bytes:
-    """With 16-bit weights and built-in operators only; refuses a file that does not answer as Keras does."""
+    """With 8-bit weights and built-in operators only; refuses a file that does not answer as Keras does."""
     network = build_network(settings, batch_size=1)
-    network.set_weights([array.astype(np.float16) for array in weights])
-    converter = tf.lite.TFLiteConverter.from_keras_model(network)
+    network.set_weights(weights)
+    call = tf.function(lambda inputs: network(inputs)).get_concrete_function(tf.TensorSpec(network.input_shape))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([call], network)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.target_spec.supported_types = [tf.float16]
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-    with contextlib.redirect_stdout(io.StringIO()):  # Keras lists every variable
-        content = bytes(converter.convert())
+    content = bytes(converter.convert())
     inputs = _simulated_inputs(4)
-    expected = np.concatenate([network(case[None]) for case in inputs])
-    if not np.allclose(Network(content)(inputs), expected, atol=bundle.TOLERANCE):
+    if not bundle.agrees(Network(content)(inputs), np.concatenate([call(tf.constant(case[None])) for case in inputs])):
         raise HazecastError("the TFLite model does not answer as the Keras one does; nothing was written")
     return content
 
@@ -50,6 +49,7 @@ def pack_weights(settings: Settings, weights: Weights) -> bytes:
 
 
 def starter_weights() -> tuple[Settings, Weights]:
+    """The starter's network as it was before each pollutant's copy went its own way."""
     with np.load(bundle.STARTER / bundle.WEIGHTS) as arrays:
         weights = [arrays[f"arr_{place}"].astype(np.float32) for place in range(len(arrays) - 1)]
         return Settings(**json.loads(arrays["settings"].item())), weights
@@ -58,9 +58,11 @@ def starter_weights() -> tuple[Settings, Weights]:
 def write_bundle(folder: Path, kind: str, files: dict[str, bytes], facts: dict[str, Any]) -> bundle.Bundle:
     """Adds the known answers and the manifest, and proves the bundle before it replaces one in `folder`."""
     inputs = _simulated_inputs(1)[::2]
-    answers = {p: Network(files[name])(inputs) for p, name in bundle.MODEL_FILES.items() if name in files}
+    answers: dict[str, Any] = {
+        p: Network(files[name])(inputs) for p, name in bundle.MODEL_FILES.items() if name in files
+    }
     known = io.BytesIO()
-    np.savez_compressed(known, inputs=inputs, **answers)  # type: ignore[arg-type]
+    np.savez_compressed(known, inputs=inputs, **answers)
     files = files | {bundle.KNOWN: known.getvalue()}
     checksums = {name: bundle.checksum(content) for name, content in sorted(files.items())}
     manifest = {
@@ -82,6 +84,20 @@ def write_bundle(folder: Path, kind: str, files: dict[str, bytes], facts: dict[s
     for name in set(bundle.FILES) - set(files):
         (folder / name).unlink(missing_ok=True)
     return bundle.load_bundle(folder)
+
+
+def data_facts(stations: list[Hours]) -> dict[str, Any]:
+    first, last = min(hours.start for hours in stations), max(hours.last for hours in stations)
+    values = sum(Span(hours).cases for hours in stations)
+    return {"stations": len(stations), "first": rfc3339(first, UTC), "last": rfc3339(last, UTC), "values": values}
+
+
+def search_facts(method: str, history: History | None) -> dict[str, Any]:
+    if history is None:
+        return {"method": method}
+    first = history.trials[0].outcome
+    scores = {"first_loss": round(first.score, 5) if first.scores else None, "best_loss": round(history.score, 5)}
+    return {"method": method, "trials": len(history.trials), **scores}
 
 
 def _simulated_inputs(origins: int) -> Singles:

@@ -1,23 +1,25 @@
-"""A compiled training step, many times faster than Keras' `fit` on batches this small."""
+"""The loss, and a compiled training step that is many times faster than Keras' `fit` on a network this small."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
 import tensorflow as tf
-from numpy.random import Generator
 
 from hazecast.forecast.distribution import LEVELS, Q50
+from hazecast.forecast.features.series import Singles
 from hazecast_training.lstm.examples import Examples
 from hazecast_training.lstm.network import build_network
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.1
 WARM_UP = 0.02  # the share of a run over which the learning rate rises; it then falls straight to zero
 
 # The median is the forecast that people read, and the outer levels have small losses by nature.
-_EMPHASIS = np.where(np.minimum(LEVELS, 1 - LEVELS) < 0.05, 1.5, 1.0)
+_EMPHASIS = np.where(np.minimum(LEVELS, 1 - LEVELS) < 0.05, 1.5, 1.0).astype(np.float32)
 _EMPHASIS[Q50] = 4
 _EMPHASIS *= 2 / _EMPHASIS.sum()
 
@@ -26,52 +28,72 @@ class Learner:
     def __init__(self, settings: Settings, seed: int, weights: Weights | None = None) -> None:
         keras.utils.set_random_seed(seed)
         self.settings = settings
-        self.network = build_network(settings)
-        if weights is not None:
-            self.network.set_weights(weights)
-        self._random: Generator = np.random.default_rng(seed)
+        self._network = build_network(settings)
         self._optimizer = keras.optimizers.Muon(
             weight_decay=WEIGHT_DECAY, adam_weight_decay=None, adam_beta_2=0.99, global_clipnorm=1.0
         )
-        self._optimizer.build(self.network.trainable_variables)
-        self._step: Callable[..., tf.Tensor] = tf.function(self._descend, reduce_retracing=True)
-        self._measure: Callable[..., tf.Tensor] = tf.function(self._loss, reduce_retracing=True)
+        self._optimizer.build(self._network.trainable_variables)
+        self._step: Callable[..., None] = tf.function(self._descend, reduce_retracing=True)
+        self._answer: Callable[..., tf.Tensor] = tf.function(self._moves, reduce_retracing=True)
+        if weights is not None:
+            self.restart(weights)
 
     @property
     def weights(self) -> Weights:
-        return list(self.network.get_weights())
+        return list(self._network.get_weights())
 
-    def learn(self, examples: Examples, begin: float, end: float) -> None:
-        """One pass in random order, as the part of a whole run from share `begin` to share `end`."""
-        size = min(self.settings.batch_size, len(examples))
-        order = self._random.permutation(len(examples))
-        batches = order[: len(order) // size * size].reshape(-1, size)
-        shares = begin + (end - begin) * (np.arange(len(batches)) + 0.5) / len(batches)
-        rates = self.settings.learning_rate * np.minimum(shares / WARM_UP, 1 - shares)
-        for batch, rate in zip(batches, rates.astype(np.float32), strict=True):
-            self._step(np.asarray(rate), *_tensors(examples[batch]))
+    def restart(self, weights: Weights) -> None:
+        """Quicker than a new Learner, which would compile its step again."""
+        self._network.set_weights(weights)
+        for variable in self._optimizer.variables:
+            variable.assign(np.zeros(variable.shape, variable.dtype))
+
+    def learn(
+        self, batches: Iterator[Examples], count: int, rate: float, *, stops: int = 1, seconds: float = math.inf
+    ) -> Iterator[float]:
+        """Learns from `count` examples, and yields the share done at each of `stops` even stops.
+
+        If `seconds` will not be enough, the learning rate falls by the clock, so the run still ends settled.
+        """
+        began, seen, share = time.monotonic(), 0, 0.0
+        for stop in np.arange(1, stops + 1) / stops:
+            while share < stop:
+                batch = next(batches)
+                middle = min(share + len(batch) / count / 2, 1)
+                self._step(
+                    tf.constant(rate * min(middle / WARM_UP, 1 - middle), tf.float32), batch.inputs, *_truth(batch)
+                )
+                seen += len(batch)
+                share = max(seen / count, (time.monotonic() - began) / seconds)
+            yield float(stop)
 
     def loss(self, examples: Examples) -> float:
-        """The quantile loss, in units of the MAE of persistence."""
-        parts = [examples[first : first + 4096] for first in range(0, len(examples), 4096)]
-        return sum(float(self._measure(*_tensors(part))) * len(part) for part in parts) / len(examples)
+        parts = np.array_split(examples.inputs, -(-len(examples) // 4096))
+        return quantile_loss(np.concatenate([self._answer(part) for part in parts]), examples)
 
-    def _descend(self, rate: tf.Tensor, *batch: tf.Tensor) -> tf.Tensor:
+    def _moves(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self._network(tf.cast(inputs, tf.float32), training=training)
+
+    def _descend(self, rate: tf.Tensor, inputs: tf.Tensor, *truth: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
-            loss = self._loss(*batch, training=True)
-        variables = self.network.trainable_variables
+            loss = _loss(self._moves(inputs, training=True), *truth)
+        variables = self._network.trainable_variables
         self._optimizer.learning_rate = rate
         self._optimizer.apply(tape.gradient(loss, variables), variables)
-        return loss
-
-    def _loss(self, *batch: tf.Tensor, training: bool = False) -> tf.Tensor:
-        inputs, level, scale, observed, weights = batch
-        roots = level + scale * self.network(tf.cast(inputs, tf.float32), training=training)
-        misses = observed - roots * tf.abs(roots)  # signed, so that a root below zero is still pulled up
-        pinball = misses * (LEVELS.astype(np.float32) - tf.cast(misses < 0, tf.float32))
-        return tf.reduce_mean(weights * tf.reduce_sum(pinball * _EMPHASIS.astype(np.float32), axis=-1))
 
 
-def _tensors(examples: Examples) -> tuple[np.ndarray, ...]:
-    level, scale = examples.level[:, None, None], examples.scale[:, None, None]
-    return examples.inputs, level, scale, examples.observed[..., None], examples.weights
+def quantile_loss(moves: Singles, examples: Examples) -> float:
+    """The mean pinball loss of a network's answers, in units of the MAE of persistence."""
+    return float(_loss(moves, *_truth(examples)))
+
+
+def _loss(moves: tf.Tensor, *truth: tf.Tensor) -> tf.Tensor:
+    level, scale, observed, weights = truth
+    roots = level + scale * moves
+    misses = observed - roots * tf.abs(roots)  # signed, so that a root below zero is still pulled up
+    pinball = misses * (LEVELS.astype(np.float32) - tf.cast(misses < 0, tf.float32))
+    return tf.reduce_mean(weights * tf.reduce_sum(pinball * _EMPHASIS, axis=-1))
+
+
+def _truth(examples: Examples) -> tuple[Singles, ...]:
+    return examples.level[:, None, None], examples.scale[:, None, None], examples.observed[..., None], examples.weights

@@ -10,7 +10,7 @@ from hazecast.forecast.features import CHANNELS, GUESSES, STEPS, WIDTH
 from hazecast_training.search.space import Settings
 
 HOURS_A_STEP = 4  # fewer, wider steps score the same, and train and run faster
-MAX_WEIGHTS = 190_000  # at two bytes each, seven copies keep a bundle under 3 MB
+MAX_WEIGHTS = 270_000  # six copies of a byte each, their graphs, and one of two bytes keep a bundle under 3 MB
 
 
 def build_network(settings: Settings, *, batch_size: int | None = None) -> keras.Model:

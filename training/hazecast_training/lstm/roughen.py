@@ -81,11 +81,13 @@ def _faulty(swings: Floats, severity: float, random: Generator) -> Floats:
 
     def at_times() -> Floats:
         whole = random.random() < 0.55
-        return np.ones(count) if whole else 1.0 * _spells(random, count, 0.5, _between(random, 48, 700))
+        return np.asarray(whole | _spells(random, count, 0.5, _between(random, 48, 700)), float)
 
     for chance, effect in ((0.5, _daily_cycle), (0.55, _noise), (0.45, _spikes), (0.3, _shifts)):
         if strikes(chance):
             swings = swings + effect(random, count) * at_times()
+    if strikes(0.1):
+        swings = swings + _short_cycle(random, count) * at_times()
     series = np.exp(np.minimum(swings, 4))
     if strikes(0.2):
         series = np.abs(series + 0.7 * _noise(random, count) * at_times())
@@ -100,6 +102,8 @@ def _faulty(swings: Floats, severity: float, random: Generator) -> Floats:
         series = series[np.maximum.accumulate(np.where(stuck, 0, np.arange(count)))]
     if strikes(0.08):
         series = np.maximum(series, random.uniform(0.3, 1))
+    if strikes(0.1):
+        series = _sluggish(series, random)
     return np.asarray(series)
 
 
@@ -115,8 +119,22 @@ def _daily_cycle(random: Generator, count: int) -> Floats:
     elif draw < 0.45:
         width = _between(random, 0.4, 3)
         shape = random.choice([2.5, 2.5, -2]) * np.exp(-((((clock + random.uniform(0, 24)) % 24 - 12) / width) ** 2))
-    strength = 1 + random.uniform(0.05, 0.7) * _drift(random, count, _between(random, 6, 200))
+    strength = 1 + random.uniform(0.03, 0.7) * _drift(random, count, _between(random, 6, 200))
     return np.asarray(_between(random, 0.08, 0.7) * shape * np.maximum(strength, 0))
+
+
+def _short_cycle(random: Generator, count: int) -> Floats:
+    """An instrument's own rhythm, such as a tape advance or a zero check."""
+    return np.resize(random.normal(0, _between(random, 0.03, 0.4), random.choice([2, 3, 4, 6, 8, 12, 24, 24])), count)
+
+
+def _sluggish(series: Floats, random: Generator) -> Floats:
+    """A slow instrument, or a feed that publishes a running mean as the hour's value."""
+    kernel = (
+        np.ones(random.choice([2, 3, 4, 8, 24])) if random.random() < 0.5 else random.uniform(0.3, 0.8) ** np.arange(12)
+    )
+    sums, counts = (np.convolve(part, kernel)[: len(series)] for part in (np.nan_to_num(series), ~np.isnan(series)))
+    return np.asarray(sums / np.maximum(counts, 1e-9) + 0 * series)
 
 
 def _noise(random: Generator, count: int) -> Floats:

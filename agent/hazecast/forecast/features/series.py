@@ -1,13 +1,27 @@
 """Statistics of hourly series with gaps. Time is the last axis; NaN is missing, going in and coming out."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hazecast.air.quantities import Ints
 
-Singles = NDArray[np.float32]
+Singles = NDArray[np.floating[Any]]  # 32 bits, at twice the speed; NumPy's types lose the width in arithmetic
 
 MAX_AGE = 2  # hours for which the last observation may stand in for a missing one
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """The square roots of a station's concentrations, as [pollutant, hour], and the origins among them."""
+
+    roots: Singles
+    filled: Singles  # with short gaps bridged by the last value
+    cycle: Singles  # the mean at the same hour of the seven days before
+    rows: Ints
+    level: Singles  # [pollutant, origin, 1]: `filled` at each origin
 
 
 def earlier(series: Singles, lag: int) -> Singles:
@@ -24,22 +38,26 @@ def carried_forward(series: Singles) -> Singles:
     return series
 
 
+def known(values: Singles) -> Singles:
+    """1 for a value, 0 for NaN."""
+    return np.asarray(values == values, np.float32)
+
+
 def zeroed(values: Singles) -> Singles:
-    """With 0 for NaN."""
-    return np.fmax(values, 0) + np.fmin(values, 0)
+    return np.where(np.isnan(values), 0, values)
 
 
 def weighted_means(values: Singles, weights: Singles) -> Singles:
     """[..., mean] from values [..., place] and weights [place, mean]."""
     flat = values.reshape(-1, values.shape[-1])
-    means = (zeroed(flat) @ weights) / ((flat == flat).astype(np.float32) @ weights)
-    return means.reshape(*values.shape[:-1], -1)
+    return np.asarray((zeroed(flat) @ weights) / (known(flat) @ weights)).reshape(*values.shape[:-1], -1)
 
 
 def median(values: Singles) -> Singles:
-    ordered = np.sort(values, axis=-1).ravel()  # NaN sorts last
+    """Many times quicker than `np.nanmedian` on short rows."""
     size = values.shape[-1]
-    counts = ((values == values).astype(np.float32).reshape(-1, size) @ np.ones(size, np.float32)).astype(int)
+    ordered = np.sort(values).ravel()  # NaN sorts last
+    counts = (known(values).reshape(-1, size) @ np.ones(size, np.float32)).astype(int)
     starts = np.arange(0, ordered.size, size)
     middle = ordered[starts + np.maximum(counts - 1, 0) // 2] + ordered[starts + counts // 2]
     return np.asarray(middle / 2).reshape(values.shape[:-1])
@@ -47,7 +65,7 @@ def median(values: Singles) -> Singles:
 
 def running_mean(series: Singles, count: int, step: int = 1) -> Singles:
     """At each hour, the mean of `count` values `step` hours apart, the last of which is its own."""
-    parts = np.stack([zeroed(series), series == series])
+    parts = np.array([zeroed(series), known(series)])
     sums = parts.copy()
     for lag in range(step, count * step, step):
         sums[..., lag:] += parts[..., :-lag]
@@ -56,4 +74,10 @@ def running_mean(series: Singles, count: int, step: int = 1) -> Singles:
 
 def looking_back(series: Singles, rows: Ints, lags: Ints) -> Singles:
     """[series, row, *lags.shape]: the values that many hours before each row."""
-    return np.take(series, rows.reshape(-1, *[1] * lags.ndim) - lags, axis=-1)
+    return series.take(rows.reshape(-1, *[1] * lags.ndim) - lags, axis=-1)
+
+
+def moves(past: Past, series: Singles, lags: Ints, scale: Singles) -> Singles:
+    """The values that many hours before each origin, as moves from its level in units of `scale`."""
+    spread = (..., *[None] * (lags.ndim - 1))
+    return (looking_back(series, past.rows, lags) - past.level[spread]) / scale[spread]

@@ -1,0 +1,102 @@
+"""How a network is trained: onward from the starter or from scratch, on all pollutants and then on each."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from numpy.random import default_rng
+
+from hazecast.air.hours import Hours
+from hazecast.air.quantities import POLLUTANTS
+from hazecast_training.lstm.examples import Examples, Span, drawn, joined, measured, shuffled
+from hazecast_training.lstm.learner import Learner
+from hazecast_training.search.space import Settings, Space
+from hazecast_training.search.trial import Weights
+
+SCRATCH_SPACE: Space = {
+    "lstm_layers": (1, 2, 3),
+    "lstm_units": (8, 16, 24, 32, 48),
+    "dense_layers": (1, 2, 3, 4),
+    "dense_units": (64, 96, 128, 160, 192),
+    "batch_size": (256, 512, 1024, 2048),
+    "dropout": (0.0, 0.05, 0.1, 0.2),
+    "recurrent_dropout": (0.0, 0.1, 0.2),
+    "learning_rate": (0.001, 0.0015, 0.002, 0.003, 0.005),
+}
+TUNING_SPACE: Space = {
+    "batch_size": (128, 256, 512, 1024),
+    "dropout": (0.0, 0.05, 0.1, 0.2, 0.3),
+    "recurrent_dropout": (0.0, 0.1, 0.2),
+    "learning_rate": (0.0001, 0.00015, 0.0002, 0.0003, 0.0005, 0.0007, 0.001, 0.0015, 0.002),
+}
+TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.1, "learning_rate": 0.0005}
+TUNING_PASSES = 3
+REHEARSED_SHARE = 0.2  # of a site's examples have made-up faults and gaps, so that the network still copes with those
+SPECIAL_RATE = 0.3  # of the learning rate, when each pollutant goes its own way
+EPOCHS = 6  # times that a trial is scored
+VALIDATION_CASES = 60_000
+ROUGH_SHARE = 0.55  # of the examples, from scratch
+HELD = 1_200_000  # examples in memory at once, at 1.2 kB each
+LOT, LOTS = 300_000, 3  # a longer run holds this many lots of fresh examples, and learns from each that often
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a network learns from. The hours travel to a search's workers, which build the far larger examples."""
+
+    stations: list[Hours]
+    later: list[Span]  # scores the trials
+    count: int  # examples to learn from, repeats included
+    seed: int
+    start: Weights | None = None
+
+    @cached_property
+    def examples(self) -> Examples:
+        random = default_rng(self.seed)
+        if self.start is None:
+            return drawn(self.stations, min(self.count, HELD), ROUGH_SHARE, random)
+        real = measured([Span(hours) for hours in self.stations], min(self.count, HELD))
+        return joined([real, drawn(self.stations, int(REHEARSED_SHARE * len(real)) + 1, ROUGH_SHARE, random)])
+
+    @cached_property
+    def validation(self) -> Examples:
+        return measured(self.later, VALIDATION_CASES)
+
+    def batches(self, size: int) -> Iterator[Examples]:
+        random = default_rng(self.seed)
+        if self.start is not None or self.count <= HELD:
+            yield from shuffled(self.examples, size, random)
+        # Building an example costs about as much as learning from it, so each serves more than once.
+        lots = deque((drawn(self.stations, LOT, ROUGH_SHARE, random) for _ in range(LOTS - 1)), LOTS)
+        while True:
+            lots.append(drawn(self.stations, LOT, ROUGH_SHARE, random))
+            yield from islice(shuffled(pool := joined(lots), size, random), max(len(pool) // size, 1))
+
+
+def trial(course: Course, settings: Settings, seed: int) -> Iterator[tuple[float, Weights]]:
+    """A search's objective."""
+    learner = Learner(settings, seed, course.start)
+    for _ in learner.learn(course.batches(settings.batch_size), course.count, settings.learning_rate, stops=EPOCHS):
+        yield learner.loss(course.validation), learner.weights
+
+
+def rate_for(course: Course, tried: Course, settings: Settings) -> float:
+    """A longer run than the trial that chose the settings wants a lower learning rate."""
+    return float(settings.learning_rate * (tried.count / course.count) ** 0.25)
+
+
+def specialised(
+    learner: Learner, examples: Examples, rate: float, seconds: float = math.inf
+) -> Iterator[tuple[str, Weights]]:
+    """A copy of the learner's network for each pollutant that has examples, after one pass over its own."""
+    shared = learner.weights
+    for pollutant in POLLUTANTS:
+        if len(own := examples.of(pollutant)):
+            learner.restart(shared)
+            batches = shuffled(own, learner.settings.batch_size, default_rng(0))
+            deque(learner.learn(batches, len(own), SPECIAL_RATE * rate, seconds=seconds / len(POLLUTANTS)), 0)
+            yield pollutant, learner.weights

@@ -1,0 +1,90 @@
+"""Trains the starter bundle: python -m hazecast_training.starter FILE... --out DIR
+
+The files are station files. It takes about an hour on one core, and 6 GB of memory.
+"""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from numpy.random import default_rng
+
+from hazecast.air.hours import Hours
+from hazecast.air.quality import check
+from hazecast.forecast.bundle import MODEL_FILES, OUTLOOK, WEIGHTS
+from hazecast.forecast.network import Network
+from hazecast.inputs.files import FileOptions, read_hours
+from hazecast_training.fractional.fit import train_outlook
+from hazecast_training.lstm import course, export
+from hazecast_training.lstm.comparison import FEWEST_CASES, score
+from hazecast_training.lstm.course import Course
+from hazecast_training.lstm.examples import Span, drawn
+from hazecast_training.lstm.learner import Learner
+from hazecast_training.lstm.network import fits_gateway
+from hazecast_training.search.history import History
+from hazecast_training.search.space import Settings
+from hazecast_training.search.study import Search, run_search, to_stderr
+from hazecast_training.search.workers import start_workers
+
+FIRST = Settings(1, 24, 3, 128, batch_size=1024, dropout=0.0, recurrent_dropout=0.0, learning_rate=0.003)
+HELD_OUT = slice(6, None, 13)  # of the files in order of name: these stations only ever validate
+LATER_SHARE = 0.15  # of the other stations' hours also validate the trials
+TRIAL_SHARE, SPECIAL_SHARE = 1 / 80, 1 / 40  # of the final run's examples
+
+
+def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int = 80_000_000, trials: int = 15) -> None:
+    stations = [check(read_hours(path, FileOptions()).hours).hours for path in sorted(files)]
+    tried, final = courses(stations, examples)
+    with start_workers(tried, count=1) as workers:  # with more, the order of their results would steer the search
+        history = run_search(
+            Search(course.trial, course.SCRATCH_SPACE, FIRST, trials=trials, eligible=fits_gateway), workers
+        )
+    settings = history.best.settings
+    learner, rate = Learner(settings, final.seed), course.rate_for(final, tried, settings)
+    for share in learner.learn(final.batches(settings.batch_size), final.count, rate, stops=40):
+        to_stderr(f"final run: {share:.0%}, validation loss {learner.loss(final.validation):.4f}")
+    write_starter(out, stations, final, history, learner, rate)
+
+
+def courses(stations: list[Hours], examples: int) -> tuple[Course, Course]:
+    """Those of the trials and of the final run."""
+    unseen = [Span(hours) for hours in stations[HELD_OUT]]
+    if not unseen:
+        raise typer.BadParameter(f"a starter needs more than {HELD_OUT.start} stations")
+    seen = list(stations)
+    del seen[HELD_OUT]
+    later = [Span(hours, int((1 - LATER_SHARE) * len(hours))) for hours in seen]
+    earlier = [span.hours.rows(0, span.first) for span in later]
+    return Course(earlier, unseen + later, int(TRIAL_SHARE * examples), 0), Course(seen, unseen, examples, 0)
+
+
+def write_starter(
+    out: Path, stations: list[Hours], final: Course, history: History, learner: Learner, rate: float
+) -> None:
+    settings = learner.settings
+    files = {WEIGHTS: export.pack_weights(settings, learner.weights)}
+    examples = drawn(final.stations, int(SPECIAL_SHARE * final.count), course.ROUGH_SHARE, default_rng(1))
+    validation: dict[str, Any] = {}
+    for pollutant, weights in course.specialised(learner, examples, rate):
+        files[MODEL_FILES[pollutant]] = content = export.to_tflite(settings, weights)
+        if len(own := final.validation.of(pollutant)) >= FEWEST_CASES:
+            validation[pollutant] = {"hours": len(own), **asdict(score(Network(content), own))}
+    with tempfile.TemporaryDirectory() as folder:
+        outlook = train_outlook(stations, Path(folder, OUTLOOK), start=None, seconds=600, seed=0)
+        files[OUTLOOK] = Path(folder, OUTLOOK).read_bytes()
+    facts = {
+        "training": "from scratch",
+        "data": export.data_facts(stations),
+        "examples": final.count,
+        "hyperparameters": asdict(settings),
+        "search": export.search_facts("hpo", history),
+        "validation": validation,
+        "outlook": outlook,
+    }
+    to_stderr(f"wrote {export.write_bundle(out, 'starter', files, facts).name} to {out}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
