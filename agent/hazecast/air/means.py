@@ -27,7 +27,9 @@ def hourly_means(quantity: str, seconds: Floats, periods: Floats, values: Floats
 
     start = np.maximum(seconds // 60, hour * 60).astype(np.int64)
     minutes, minute_of, crowd = np.unique(start, return_inverse=True, return_counts=True)
-    length = np.where(periods > 0, np.ceil(periods / 60), _usual_gaps(minutes, count)[hour]).astype(np.int64)
+    length = np.ceil(periods / 60).astype(np.int64)
+    if (bare := periods == 0).any():
+        length[bare] = _usual_gaps(minutes, count)[hour[bare]]
     reach = np.zeros(len(minutes), np.int64)
     np.maximum.at(reach, minute_of, np.minimum(start + length, (hour + 1) * 60))
     covered_before = np.maximum(minutes, np.append(0, np.maximum.accumulate(reach)[:-1]))

@@ -37,11 +37,17 @@ class Cells:
         return np.array([meaning(text) for text in self.texts], dtype)[self.codes]
 
     def rewritten(self, rewrite: Callable[[str], str]) -> "Cells":
-        merged = Cells.of([rewrite(text) for text in self.texts])
+        texts = [rewrite(text) for text in self.texts]
+        if texts == self.texts:
+            return self
+        merged = Cells.of(texts)
         return Cells(merged.codes[self.codes], merged.texts)
 
     def take(self, rows: Ints | Bools) -> "Cells":
-        codes, present = pd.factorize(self.codes[rows])
+        taken = self.codes[rows]
+        if np.array_equal(taken, self.codes):
+            return self
+        codes, present = pd.factorize(taken)
         return Cells(codes.astype(np.int64), [self.texts[code] for code in present.tolist()])
 
     def joined(self, glue: str, other: "Cells") -> "Cells":

@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 
 from hazecast.air.hours import Hours, rfc3339
-from hazecast.air.quantities import POLLUTANTS, QUANTITIES
+from hazecast.air.quantities import POLLUTANTS, QUANTITIES, Floats
 
 
 def station_csv(hours: Hours) -> str:
@@ -14,10 +14,12 @@ def station_csv(hours: Hours) -> str:
     quantities = [quantity for quantity in QUANTITIES if np.isfinite(hours[quantity]).any()]
     quantities = quantities or list(POLLUTANTS)  # a file of times alone could not be read back
     times = [rfc3339(time, hours.zone) for time in hours.times.tolist()]
-    columns = [map(_cell, hours[quantity].tolist()) for quantity in quantities]
+    columns = [_cells(hours[quantity]) for quantity in quantities]
     rows = chain([("time", *quantities)], zip(times, *columns, strict=True))
     return "".join(",".join(row) + "\n" for row in rows)
 
 
-def _cell(value: float) -> str:
-    return repr(value).removesuffix(".0") if isfinite(value) else ""
+def _cells(values: Floats) -> list[str]:
+    distinct, which = np.unique(values, return_inverse=True)  # most values repeat, and repr is slow
+    texts = [repr(value).removesuffix(".0") if isfinite(value) else "" for value in distinct.tolist()]
+    return [texts[at] for at in which.tolist()]
