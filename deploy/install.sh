@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs, upgrades or removes Hazecast on 64-bit Debian or Raspberry Pi OS. Safe to run again.
 #
-#   sudo deploy/install.sh                  install or upgrade from this checkout
-#   sudo deploy/install.sh --wheels DIR     the same with no network, from a folder made by wheels.sh
-#   sudo deploy/install.sh --uninstall      remove the program; configuration and data stay
+#   sudo deploy/install.sh               install or upgrade from this checkout
+#   sudo DIR/install.sh                  the same with no network, from a folder made by wheels.sh
+#   sudo deploy/install.sh --uninstall   remove the program; configuration and data stay
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -19,12 +19,17 @@ fail() {
     exit 2
 }
 
-# An image that is still being built has no running systemd.
+# An image that is still being built has no running systemd. There the unit is only enabled, for its first boot.
 service() {
     if [[ -d /run/systemd/system ]]; then systemctl "$@"; fi
 }
 
+python_version() {
+    "$python" -c 'import sysconfig; print(sysconfig.get_python_version())'
+}
+
 check_machine() {
+    command -v systemctl >/dev/null || fail "needs systemd; without it, use deploy/docker"
     [[ $(getconf LONG_BIT) == 64 ]] || fail "the model runtime needs a 64-bit system"
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "needs Python 3.11 or later as $python"
     "$python" -c 'import ensurepip' 2>/dev/null || fail "needs Python's venv; run: apt install python3-venv"
@@ -32,16 +37,24 @@ check_machine() {
 
 # The new release is built and tried beside the old one, which runs on until one link is switched.
 install_program() {
-    local source=("$here/..") release
-    [[ -z $wheels ]] || source=(--no-index --find-links "$wheels" hazecast)
+    local release wheels=$here
     mkdir -p "$program"
     release=$(mktemp -d "$program/release-XXXXXX")
     # shellcheck disable=SC2064  # the folder's name is known now
     trap "rm -rf '$release'" EXIT
     chmod 755 "$release"
     "$python" -m venv "$release"
-    "$release/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all: \
-        --constraint "$here/constraints.txt" "${source[@]}"
+    if [[ -e $here/wheels.sh ]]; then # a checkout
+        wheels=$release/wheels
+        PYTHON=$python "$here/wheels.sh" "$wheels" "$(uname -m)" "$(python_version)" >/dev/null
+    fi
+    "$release/bin/python" -m pip install --quiet --disable-pip-version-check --no-index --find-links "$wheels" \
+        --constraint "$here/constraints.txt" "$wheels"/hazecast-*.whl ||
+        fail "nothing was changed; this machine needs wheels for $(uname -m) and Python $(python_version)"
+    # The installer and the test suites of pandas and NumPy are a quarter of the whole.
+    "$release/bin/python" -m pip uninstall --quiet --quiet --yes pip setuptools
+    find "$release"/lib/*/site-packages/{pandas,numpy} -name tests -type d -prune -exec rm -rf {} +
+    rm -rf "$release/wheels"
     "$release/bin/hazecast" model info >/dev/null
     trap - EXIT
     ln -sfn "$release" "$program/next"
@@ -59,7 +72,10 @@ install_settings() {
 }
 
 uninstall() {
-    [[ ! -e $unit ]] || service disable --now hazecast
+    if [[ -e $unit ]]; then
+        service stop hazecast
+        systemctl --quiet disable hazecast
+    fi
     rm -rf "$unit" "$launcher" "$program"
     service daemon-reload
     echo "Hazecast is removed. Its user, $config and the data in $state are kept."
@@ -67,22 +83,20 @@ uninstall() {
 
 ((EUID == 0)) || fail "run this as root, with sudo"
 umask 022
-wheels=
 case "${1:-}" in
 "") ;;
---wheels) wheels=$(realpath -e "${2:-}") || fail "--wheels needs the folder that wheels.sh made" ;;
 --uninstall)
     uninstall
     exit
     ;;
-*) fail "unknown option $1; use --wheels DIR or --uninstall" ;;
+*) fail "unknown option $1; the only one is --uninstall" ;;
 esac
 
 check_machine
 install_program
 install_settings
 service daemon-reload
-service enable hazecast
+systemctl --quiet enable hazecast
 service restart hazecast || echo "The agent did not start; see: journalctl -u hazecast" >&2
 find "$program" -maxdepth 1 -name 'release-*' ! -path "$(readlink "$program/current")" -exec rm -rf {} +
 echo "Installed $("$launcher" --version). Edit $config, then: sudo systemctl restart hazecast"

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# On a machine with a network, gathers all that a gateway without one needs into one folder.
+# Gathers all that a gateway needs into one folder, which then installs with no network.
 #
 #   deploy/wheels.sh DIR [aarch64|x86_64] [PYTHON_VERSION]
 #
-# Debian 12 has Python 3.11 and Debian 13 has 3.13. On the gateway: sudo DIR/install.sh --wheels DIR
+# Debian 12 has Python 3.11 and Debian 13 has 3.13. On the gateway: sudo DIR/install.sh
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -15,9 +15,17 @@ version=${3:-3.11}
 platforms=(--platform "manylinux2014_$machine")
 for glibc in {17..36}; do platforms+=(--platform "manylinux_2_${glibc}_$machine"); done
 
+# Built from a copy: a build in the checkout would pack the leftovers of earlier ones, and leave its own.
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/source"
+cp -r "$here"/../{pyproject.toml,setup.py,README.md,agent,training} "$scratch/source"
+"${PYTHON:-python3}" -m venv "$scratch/tools"
+pip=("$scratch/tools/bin/python" -m pip --quiet --disable-pip-version-check)
+"${pip[@]}" wheel --no-deps --wheel-dir "$scratch" "$scratch/source"
+
 rm -f "$folder"/hazecast-*.whl
-python3 -m pip wheel --quiet --no-deps --wheel-dir "$folder" "$here/.."
-python3 -m pip download --quiet --dest "$folder" --only-binary :all: "${platforms[@]}" \
-    --python-version "$version" --constraint "$here/constraints.txt" "$folder"/hazecast-*.whl
-cp "$here"/{install.sh,launcher.sh,constraints.txt,hazecast.service,hazecast.toml} "$folder"
+"${pip[@]}" download --dest "$folder" --only-binary :all: "${platforms[@]}" \
+    --python-version "$version" --constraint "$here/constraints.txt" "$scratch"/hazecast-*.whl
+cp -r "$here"/{install.sh,launcher.sh,constraints.txt,hazecast.service,hazecast.toml,mosquitto} "$folder"
 echo "$folder is ready for Python $version on $machine."
