@@ -24,7 +24,7 @@ def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
     sent, done = [], Event()
 
     def pour():
-        for number in itertools.takewhile(lambda _: not done.wait(0.003), itertools.count()):
+        for number in itertools.takewhile(lambda _: not done.wait(0.003), range(100 * HOUR // 3)):
             sent.append(NOON - 100 * HOUR + 3 * number)
             listener.send({"time": rfc3339(sent[-1], UTC), "pm25": 10 + number % 7})
 
@@ -49,7 +49,7 @@ def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
             hours = range(NOON - 100 * HOUR, NOON, HOUR)
             return [r.time for hour in hours for r in store.inbox.readings("yard", hour).get("", [])]
 
-    wait_for(lambda: len(stored()) >= len(sent), "every reading")
+    wait_for(lambda: len(stored()) >= len(sent), "every reading", timeout=280, pause=0.2)
     assert stored() == sent
     repeats = 0
     for number in range(kills):

@@ -128,6 +128,15 @@ def test_order_duplicates_and_restarts_do_not_change_the_result(tmp_path):
     assert outcome(tmp_path / "shuffled", shuffled) == outcome(tmp_path / "tidy", readings)
 
 
+def test_a_review_finds_nothing_to_change_in_the_hours_own_announcement(agent):
+    hours = simulate(100 * 24, until=ONE)
+    import_hours(agent.store, agent.roster.station("yard"), hours.rows(0, len(hours) - 1), NOON, replace=False)
+    agent.run_at(NOON)
+    agent.send(hourly(NOON, **hours.at(-1)), ONE, review=False)
+    agent.run_at(ONE + 600)
+    assert [len(agent.posted(kind)) for kind in ("now", "forecast", "health")] == [2, 2, 3]
+
+
 def test_the_outlook_follows_the_last_hour_of_the_local_day(tmp_path):
     with OfflineAgent(tmp_path, ONE_STATION.replace("UTC", "Asia/Shanghai")) as agent:
         midnight = NOON + 4 * HOUR

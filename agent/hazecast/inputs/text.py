@@ -29,7 +29,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = data.decode(json.detect_encoding(data), errors="replace")
     try:
         table = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # pasted from a web page
-        garbled = re.search(r"\w{,20}\N{REPLACEMENT CHARACTER}\w*", str(table))  # in a comment it does no harm
+        garbled = re.search("\\w{,20}\N{REPLACEMENT CHARACTER}\\w*", str(table))  # in a comment it does no harm
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:

@@ -13,7 +13,7 @@ from hazecast.air.quality import Checked
 from hazecast.alerts.review import review
 from hazecast.alerts.rules import SENSOR_RULE, default_rules
 from hazecast.forecast.distribution import Forecasts
-from hazecast.forecast.forecaster import WINDOW
+from hazecast.forecast.forecaster import FORECAST_WINDOW, WINDOW
 from hazecast.forecast.outlook import OUTLOOK_WINDOW
 from hazecast.messages.envelope import encode, station_topic
 from hazecast.messages.forecast import forecast_message
@@ -30,6 +30,7 @@ from hazecast.service.timing import is_current
 from hazecast.service.vitals import Vitals
 
 # A forecast's origin may lie two hours before the last closed hour.
+HOURLY_HISTORY = FORECAST_WINDOW + quality.LOOKBACK + 2
 HISTORY = max(WINDOW, OUTLOOK_WINDOW) + quality.LOOKBACK + 2
 
 Faults = dict[str, list[str]]
@@ -50,7 +51,7 @@ class Announcer:
         if last is None:
             self._health(station, None, {}, {}, now)
             return
-        checked = quality.check(archive.hours(station.id, last, HISTORY, station.zone))
+        checked = quality.check(archive.hours(station.id, last, HISTORY if thorough else HOURLY_HISTORY, station.zone))
         closed = archive.get(station.id, last)[0] or ClosedHour()
         expected = _expected(station, checked.raw)
         forecasts = None
