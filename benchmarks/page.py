@@ -65,8 +65,8 @@ def network_times(folder: Path, count: int) -> Iterator[tuple[str, str]]:
         with Store(config.state_dir) as store, store.transaction():
             for seed, station in enumerate(Roster(config).stations.values()):
                 import_hours(store, station, simulate(48 if seed else 2400, until=now, seed=seed), now, replace=False)
-        with agent:
-            agent.settle()
+        with agent, agent.store() as store:
+            rig.wait_for(lambda: not (store.inbox.next_due() or len(store.outbox)), "the first hour", 900, pause=1)
         with serve_page(config, Vitals(connected=True), time.time) as url:
             for path in ("", "station?id=s0", "station.csv?id=s0", "metrics"):
                 yield f"/{path}", typical(partial(page_time, url + path), 9)
