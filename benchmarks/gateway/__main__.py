@@ -45,7 +45,7 @@ def main() -> None:
         parser.error("Mosquitto is not installed")
     compileall.compile_dir(ROOT / "agent", quiet=1)  # as an install does
     stations = load_stations(arguments.files)
-    print("| what | Hazecast | baseline | ratio |\n| --- | --- | --- | --- |")
+    print("| what | Hazecast | baseline | ratio | target |\n| --- | --- | --- | --- | --- |")
     for name in arguments.only:
         with TemporaryDirectory() as folder, rig.Broker(Path(folder, "broker"), rig.shipped_settings()) as broker:
             for row in JOBS[name](Bench(Path(folder), broker, stations)):

@@ -26,14 +26,13 @@ class Row:
     unit: str
     baseline: float | None = None
     of: str = ""
+    target: str = ""
 
     def __str__(self) -> str:
-        beside = (
-            "|"
-            if self.baseline is None
-            else f"{self._show(self.baseline)}, {self.of} | {self.ours / self.baseline:.3g}"
-        )
-        return f"| {self.what} | {self._show(self.ours)} | {beside} |"
+        beside = ["", ""]
+        if self.baseline is not None:
+            beside = [f"{self._show(self.baseline)}, {self.of}", f"{self.ours / self.baseline:.3g}"]
+        return f"| {' | '.join([self.what, self._show(self.ours), *beside, self.target])} |"
 
     def _show(self, value: float) -> str:
         return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
@@ -52,12 +51,15 @@ class Bench:
     def reading(self, number: int, hour: int) -> dict[str, object]:
         return rig.hourly(hour, **self.history(number, hour).at(-1))
 
-    def agent(self, name: str, count: int, hour: int, *, warm: bool = True, **options: object) -> rig.Agent:
+    def agent(
+        self, name: str, count: int, hour: int, *, warm: bool = True, page: bool = True, **options: object
+    ) -> rig.Agent:
         """An agent, not yet started, whose stations s0, s1... have their history up to the hour before `hour`.
 
         A `warm` one has announced that hour, so it has its models' self-checks of the last weeks.
         """
-        tables, distinct = rig.stations(count) + f"[web]\nport = {rig.free_port()}", min(count, len(self.stations))
+        tables = rig.stations(count) + (f"[web]\nport = {rig.free_port()}" if page else "")
+        distinct = min(count, len(self.stations))
         with OfflineAgent(self.folder / name, rig.stations(distinct), STANDARD) as offline:
             for number, station in enumerate(offline.roster.stations.values()):
                 before = self.history(number, hour).rows(0, HISTORY - 1)

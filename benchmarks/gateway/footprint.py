@@ -26,23 +26,24 @@ IDLE_SECONDS, SAMPLE_SECONDS = 660, 5  # long enough to hold a review of the sta
 
 
 def start(bench: Bench) -> Iterator[Row]:
-    def measure(name: str, program: list[object], starts: int, *, warm: bool = True) -> list[float]:
-        runs = [_start(bench, f"{name}-{run}", program, warm=warm) for run in range(starts)]
+    def measure(name: str, program: list[object], starts: int, **options: bool) -> list[float]:
+        runs = [_start(bench, f"{name}-{run}", program, **options) for run in range(starts)]
         return [median(column) for column in zip(*runs, strict=True)]
 
     seconds, memory = measure("ours", rig.HAZECAST, STARTS)
     keras_seconds, keras_memory = measure("keras", [HERE / "with_keras.py"], 3)
-    yield Row("Peak memory, one station, page in use", memory, "MB", keras_memory, "served by Keras")
-    yield Row("Process start to first forecast received", seconds, "s", keras_seconds, "served by Keras")
+    yield Row("Peak memory, one station, page in use", memory, "MB", keras_memory, "served by Keras", "70 MB; 0.125")
+    yield Row("The same with no page", measure("bare", rig.HAZECAST, 1, page=False)[1], "MB")
+    yield Row("Process start to first forecast received", seconds, "s", keras_seconds, "served by Keras", "1 s; 0.2")
     seconds, memory = measure("imported", rig.HAZECAST, STARTS, warm=False)
-    yield Row("The same, the first time after an import or a new model", seconds, "s")
+    yield Row("Start to forecast, the first time after an import or a new model", seconds, "s")
     yield Row("Peak memory then", memory, "MB")
 
 
-def _start(bench: Bench, name: str, program: list[object], *, warm: bool) -> tuple[float, float]:
+def _start(bench: Bench, name: str, program: list[object], **options: bool) -> tuple[float, float]:
     """The reading waits at the broker, as it would after a restart."""
     hour = rig.last_full_hour()
-    agent = bench.agent(name, 1, hour, warm=warm, program=program)
+    agent = bench.agent(name, 1, hour, program=program, **options)
     with rig.Listener(bench.broker.config, ["hazecast/+/forecast"]) as listener:
         listener.publish("hazecast/s0/forecast", b"", retain=True)
         listener.send(bench.reading(0, hour), "s0", retain=True)
@@ -51,8 +52,9 @@ def _start(bench: Bench, name: str, program: list[object], *, warm: bool) -> tup
         with agent:
             forecast = listener.expect("s0/forecast", lambda m: m["origin"] == rfc3339(hour, UTC), timeout=120)
             arrived = next(moment for _, message, moment in listener.heard if message is forecast)
-            for path in ("", "metrics", "station.csv?id=s0") * 3:
-                urlopen(f"http://127.0.0.1:{load_config(agent.config).web.port}/{path}").read()
+            if web := load_config(agent.config).web:
+                for path in ("", "metrics", "station.csv?id=s0") * 3:
+                    urlopen(f"http://127.0.0.1:{web.port}/{path}").read()
             return arrived - began, agent.peak_memory()
 
 
@@ -72,7 +74,7 @@ def idle(bench: Bench) -> Iterator[Row]:
             time.sleep(SAMPLE_SECONDS)
         after = [_use(agent) for agent in (quiet, busy)]
     for what, first, last in zip(("Idle", "With a 5-second sensor"), before, after, strict=True):
-        yield Row(f"{what}: processor", 100 * (last[0] - first[0]) / IDLE_SECONDS, "% of a core")
+        yield Row(f"{what}: processor", 100 * (last[0] - first[0]) / IDLE_SECONDS, "% of a core", target="0.1%")
         yield Row(f"{what}: written to disk", (last[1] - first[1]) / 1e6 * DAY / IDLE_SECONDS, "MB a day")
 
 
@@ -87,7 +89,9 @@ def install(_bench: Bench) -> Iterator[Row]:
     tensorflow = [line for line in project["optional-dependencies"]["train"] if line.startswith("tensorflow")]
     own = [path for package in ("agent", "training") for path in (ROOT / package).rglob("*")]
     ours, theirs = _installed(project["dependencies"]), _installed(tensorflow)
-    yield Row("Install", _megabytes(own + ours), "MB", _megabytes(theirs), "TensorFlow alone")
+    yield Row(
+        "Size of a plain `pip install`", _megabytes(own + ours), "MB", _megabytes(theirs), "TensorFlow alone", "250 MB"
+    )
 
 
 def _installed(requirements: list[str]) -> list[Path]:

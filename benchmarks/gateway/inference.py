@@ -29,7 +29,9 @@ def forecast(bench: Bench) -> Iterator[Row]:
         return 1000 * median(times)
 
     ours, theirs = milliseconds(load_bundle()), milliseconds(keras_bundle())
-    yield Row("One station's forecast, features included (processor time)", ours, "ms", theirs, "`tf.function`")
+    yield Row(
+        "One station's forecast, features included (processor time)", ours, "ms", theirs, "`tf.function`", "2 ms; 0.25"
+    )
 
 
 def backtest(bench: Bench) -> Iterator[Row]:
@@ -37,4 +39,4 @@ def backtest(bench: Bench) -> Iterator[Row]:
     file.write_text(station_csv(bench.stations[0]))
     began = time.perf_counter()
     subprocess.run([sys.executable, "-m", "hazecast", "backtest", file], capture_output=True, check=True)
-    yield Row("`hazecast backtest` of a station-year", time.perf_counter() - began, "s")
+    yield Row("`hazecast backtest` of a station-year", time.perf_counter() - began, "s", target="5 s")

@@ -30,9 +30,9 @@ def latency(bench: Bench) -> Iterator[Row]:
         ours = _round_trips(bench)
     with _paho(bench, "echo"):
         theirs = _round_trips(bench)
-    for what, share in (("median", 50), ("p99", 99)):
-        times = np.percentile([ours, theirs], share, axis=1)
-        yield Row(f"Hourly reading in to forecast received, {what}", times[0], "ms", times[1], "a bare paho echo")
+    for what, share, target in (("median", 50, "15 ms"), ("p99", 99, "50 ms")):
+        own, echo = np.percentile([ours, theirs], share, axis=1)
+        yield Row(f"Hourly reading in to forecast received, {what}", own, "ms", echo, "a bare paho echo", target)
 
 
 def _round_trips(bench: Bench) -> list[float]:
@@ -47,7 +47,7 @@ def _round_trips(bench: Bench) -> list[float]:
     return times
 
 
-def fleet(bench: Bench, count: int = 1000) -> Iterator[Row]:
+def fleet(bench: Bench, count: int = 1000, targets: tuple[str, str] = ("3 s", "150 MB")) -> Iterator[Row]:
     """All stations report at once. The time runs from the first reading sent to the last forecast received."""
     arrivals = SimpleQueue()
     payloads = [json.dumps(bench.reading(number, NOON)) for number in range(count)]
@@ -57,13 +57,13 @@ def fleet(bench: Bench, count: int = 1000) -> Iterator[Row]:
         for number, payload in enumerate(payloads):
             publish(f"hazecast/s{number}/reading", payload, qos=1)
         ended = max(arrivals.get(timeout=PATIENCE) for _ in payloads)
-        yield Row(f"{count:,} stations' hour closed, graded and published", ended - began, "s")
+        yield Row(f"{count:,} stations' hour closed, graded and published", ended - began, "s", target=targets[0])
         yield Row("The agent's processor time in that", sum(process.cpu_times()[:2]) - used, "s")
-        yield Row(f"Peak memory, {count:,} stations", agent.peak_memory(), "MB")
+        yield Row(f"Peak memory, {count:,} stations", agent.peak_memory(), "MB", target=targets[1])
 
 
 def large_fleet(bench: Bench) -> Iterator[Row]:
-    return fleet(bench, 10_000)
+    return fleet(bench, 10_000, ("11 times 1,000's", ""))
 
 
 def ingest(bench: Bench) -> Iterator[Row]:
@@ -84,7 +84,7 @@ def ingest(bench: Bench) -> Iterator[Row]:
         began = _flood(bench, counter, hour)
         counter.stdout.readline()
         theirs = SAMPLES / (time.perf_counter() - began)
-    yield Row("Durable ingest at QoS 1", ours, "a second", theirs, "paho, only counting")
+    yield Row("Durable ingest at QoS 1", ours, "a second", theirs, "paho, only counting", "0.5")
 
 
 def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int) -> float:

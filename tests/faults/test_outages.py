@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import rig
-from hazecast.air.hours import HOUR, rfc3339
+from hazecast.air.hours import DAY, HOUR, rfc3339
 from hazecast.service.config import BrokerConfig
 from rig import NOON, hourly, wait_for
 
@@ -51,6 +51,30 @@ def test_three_days_without_the_broker_are_caught_up(tmp_path, broker, listener)
         with agent.store() as store:
             assert store.archive.everything("yard", UTC)["pm25"].tolist() == [10 + age % 5 for age in range(73)]
         assert listener.messages("yard/alert/sensor") == []
+
+
+def test_a_warning_outlives_three_days_without_the_broker(tmp_path, broker, listener):
+    """The agent runs on, so what it has to say meanwhile waits in its outbox."""
+    with (
+        rig.Line(broker.port) as line,
+        rig.Agent(tmp_path, line.port, rig.ONE_STATION + rig.SMOG_RULE, clock=NOON + HOUR) as agent,
+    ):
+        agent.online(listener)
+        listener.send(hourly(NOON, pm25=200))
+        listener.expect("yard/alert/smog")
+        line.stop()
+        for day in (1, 2, 3):
+            agent.set_clock(NOON + day * DAY + 100)
+            with agent.store() as store:
+                wait_for(lambda: expiry(store.outbox.last("hazecast/yard/alert/smog")) > NOON + day * DAY)  # noqa: B023
+        for age in range(1, 72):
+            listener.send(hourly(NOON + age * HOUR, pm25=5 + age % 5))
+        assert expiry(retained(broker, "yard/alert/smog")) < NOON + DAY
+        line.start()
+        assert listener.expect("yard/alert/smog", lambda message: message["state"] == "clear")["reason"] == "improved"
+    alerts = list({message["id"]: message for message in listener.messages("yard/alert/smog")}.values())
+    assert [alert["sequence"] for alert in alerts] == list(range(1, len(alerts) + 1))
+    assert [alert["state"] for alert in alerts if alert["notify"]] == ["warning", "unknown", "clear"]
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from hazecast.air.closing import Maintenance
 from hazecast.air.hours import DAY, HOUR, rfc3339
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.inputs.simulated import simulate
+from hazecast.service import intake
 from hazecast.service.history import begin_maintenance, import_hours
 from offline import OfflineAgent
 from rig import NOON, ONE_STATION, hourly
@@ -254,6 +255,16 @@ def test_an_import_fills_gaps_and_overwrites_only_when_told(agent):
     import_hours(agent.store, station, hours, ONE, replace=True)
     agent.send(hourly(NOON, no2=3), ONE + 5)
     assert stored(agent, NOON).values == hours.at(1) | {"no2": 3}
+
+
+def test_a_flood_of_samples_is_cut_off_and_spares_the_hourly_mean(agent, monkeypatch):
+    monkeypatch.setattr(intake, "MOST_READINGS_AN_HOUR", 50)
+    monkeypatch.setattr(intake, "COUNT_EVERY", 10)
+    for second in range(100):
+        agent.send({"pm25": 900}, NOON + second, review=False)
+    agent.send(hourly(NOON, pm25=9), ONE)
+    assert (agent.store.inbox.count("yard", NOON), agent.vitals.rejected["flood"]) == (60, 41)
+    assert stored(agent, NOON).values == {"pm25": 9}
 
 
 def test_a_full_outbox_drops_alerts_last(agent):

@@ -119,7 +119,7 @@ class Agent:
                 self.vitals.totals["messages"] += 1
             if not self._tray.add(letter):
                 self.vitals.totals["unsaved_dropped"] += 1
-        if not self._tray.letters:
+        if self._desk or not self._tray.letters:  # a broker also falls silent when nothing can be saved
             self._presence.note_silence(self._clock())
 
     def _use_store(self, desk: Desk, *, burst: bool) -> float:
@@ -143,6 +143,7 @@ class Agent:
         desk.intake.take(self._tray.letters)
         self._link.acknowledge(self._tray.letters)
         self._tray.empty()
+        self._presence.expect_more()
 
     def _has_work(self, desk: Desk, now: float) -> bool:
         return self._round_due or desk.worker.idle_for(now) == 0

@@ -71,6 +71,7 @@ def open_database(state_dir: Path) -> sqlite3.Connection:
         version = _version(db, state_dir)
         db.executescript(
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=4194304; "
+            "PRAGMA temp_store=MEMORY; "  # or undoing part of a transaction takes a file
             "PRAGMA cache_size=-500"  # kilobytes; the system caches the file anyway
         )
         for step in range(version, len(MIGRATIONS)):

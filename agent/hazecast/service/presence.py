@@ -41,7 +41,7 @@ class Presence:
         self._agent, self._topic, self._link, self._vitals = agent, agent_topic(agent), link, vitals
         self._beats: dict[bytes, float] = {}
         self._told: dict[str, str] = {}
-        self._last_letter = self._waiting_since = time.monotonic()
+        self._quiet_since = self._waiting_since = time.monotonic()
         self.caught_up = 0.0  # the last time at which the broker is known to have had no backlog
         self._greeting = True  # until the backlog of the newest connection is in
         self.alerts_at_broker: dict[str, bytes] = {}
@@ -56,7 +56,7 @@ class Presence:
         self._link.subscribe([ALERT_TOPICS], qos=0)  # to learn which retained alerts the broker still has
         if not self._greeting:
             self._greeting, self._waiting_since = True, time.monotonic()
-        self.alerts_at_broker, self._beats, self._last_letter = {}, {}, time.monotonic()
+        self.alerts_at_broker, self._beats, self._quiet_since = {}, {}, time.monotonic()
         if not self._link.session_kept:
             self.caught_up = now
         self.beat(now)
@@ -73,7 +73,7 @@ class Presence:
 
     def hear(self, letter: Letter) -> bool:
         """Says whether the letter was for the agent itself."""
-        self._last_letter = time.monotonic()
+        self._quiet_since = time.monotonic()
         if letter.topic == self._topic:
             if letter.payload in self._beats:
                 self._catch_up(self._beats.pop(letter.payload))
@@ -93,9 +93,13 @@ class Presence:
         self.caught_up += step
         self._beats = {payload: sent + step for payload, sent in self._beats.items()}
 
+    def expect_more(self) -> None:
+        """The broker may have been waiting for acknowledgements, so silence counts only from here."""
+        self._quiet_since = time.monotonic()
+
     def note_silence(self, now: float) -> None:
         """Silence says as much as a heartbeat, which a full queue or an ACL may keep from coming back."""
-        if self._link.settled and time.monotonic() - self._last_letter > QUIET_SECONDS:
+        if self._link.settled and time.monotonic() - self._quiet_since > QUIET_SECONDS:
             self._catch_up(now)
 
     def leave(self, now: float) -> None:
