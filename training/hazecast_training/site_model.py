@@ -74,8 +74,8 @@ def train_site(stations: list[Hours], job: Job, tell: Tell) -> tuple[Bundle, dic
     before_judging, judging = _split(stations)
     tried, final = course_of(*_split(before_judging), TRIAL), course_of(before_judging, judging, FINAL)
     history = None if job.method == "none" else _search(tried, settings, job, tell)
-    settings = history.best.settings if history else settings
-    files = _train(final, settings, course.rate_for(final, tried, settings), job, tell)
+    settings = course.lengthened(history.best.settings if history else settings, tried, final)
+    files = _train(final, settings, job, tell)
     comparisons = _compare(files, judging, job.against)
     kept = {MODEL_FILES[pollutant]: files[pollutant] for pollutant, each in comparisons.items() if each.new_is_better}
     outlook, outlook_facts = _outlook(stations, job)
@@ -121,14 +121,14 @@ def _search(tried: Course, first: Settings, job: Job, tell: Tell) -> History:
         return run_search(search, workers, job.out / SEARCH_FOLDER, progress)
 
 
-def _train(final: Course, settings: Settings, rate: float, job: Job, tell: Tell) -> dict[str, bytes]:
+def _train(final: Course, settings: Settings, job: Job, tell: Tell) -> dict[str, bytes]:
     """A TFLite file for each pollutant that the site measures."""
     tell(SEARCH_ENDS, f"training the final network on {final.count:,} examples")
     learner, examples = Learner(settings, job.seed, final.start), final.examples
     batches = final.batches(settings.batch_size)
-    for share in learner.learn(batches, final.count, rate, stops=20, seconds=job.left_until(FINAL_ENDS)):
+    for share in learner.learn(batches, final.count, stops=20, seconds=job.left_until(FINAL_ENDS)):
         tell(SEARCH_ENDS + share * (FINAL_ENDS - SEARCH_ENDS), "")
-    networks = dict(course.specialised(learner, examples, rate, job.left_until(SPECIALISING_ENDS)))
+    networks = dict(course.specialised(learner, examples, job.left_until(SPECIALISING_ENDS)))
     tell(SPECIALISING_ENDS, "exporting, and comparing on the held-out hours")
     return {pollutant: to_tflite(settings, weights) for pollutant, weights in networks.items()}
 

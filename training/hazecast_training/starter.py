@@ -4,7 +4,7 @@ The files are station files. It takes about an hour on one core, and 6 GB of mem
 """
 
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,21 +31,22 @@ from hazecast_training.search.workers import start_workers
 FIRST = Settings(1, 24, 3, 128, batch_size=1024, dropout=0.0, recurrent_dropout=0.0, learning_rate=0.003)
 HELD_OUT = slice(6, None, 13)  # of the files in order of name: these stations only ever validate
 LATER_SHARE = 0.15  # of the other stations' hours also validate the trials
-TRIAL_SHARE, SPECIAL_SHARE = 1 / 80, 1 / 40  # of the final run's examples
+TRIAL_SHARE, SPECIAL_SHARE = 1 / 64, 1 / 32  # of the final run's examples
 
 
-def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int = 80_000_000, trials: int = 15) -> None:
+def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int = 64_000_000, trials: int = 15) -> None:
     stations = [check(read_hours(path, FileOptions()).hours).hours for path in sorted(files)]
     tried, final = courses(stations, examples)
     with start_workers(tried, count=1) as workers:  # with more, the order of their results would steer the search
         history = run_search(
             Search(course.trial, course.SCRATCH_SPACE, FIRST, trials=trials, eligible=fits_gateway), workers
         )
-    settings = history.best.settings
-    learner, rate = Learner(settings, final.seed), course.rate_for(final, tried, settings)
-    for share in learner.learn(final.batches(settings.batch_size), final.count, rate, stops=40):
+    # Trials that differ only in a second LSTM layer score alike, and it would slow every forecast.
+    settings = replace(course.lengthened(history.best.settings, tried, final), lstm_layers=1)
+    learner = Learner(settings, final.seed)
+    for share in learner.learn(final.batches(settings.batch_size), final.count, stops=10):
         to_stderr(f"final run: {share:.0%}, validation loss {learner.loss(final.validation):.4f}")
-    write_starter(out, stations, final, history, learner, rate)
+    write_starter(out, stations, final, history, learner)
 
 
 def courses(stations: list[Hours], examples: int) -> tuple[Course, Course]:
@@ -60,14 +61,12 @@ def courses(stations: list[Hours], examples: int) -> tuple[Course, Course]:
     return Course(earlier, unseen + later, int(TRIAL_SHARE * examples), 0), Course(seen, unseen, examples, 0)
 
 
-def write_starter(
-    out: Path, stations: list[Hours], final: Course, history: History, learner: Learner, rate: float
-) -> None:
+def write_starter(out: Path, stations: list[Hours], final: Course, history: History, learner: Learner) -> None:
     settings = learner.settings
     files = {WEIGHTS: export.pack_weights(settings, learner.weights)}
     examples = drawn(final.stations, int(SPECIAL_SHARE * final.count), course.ROUGH_SHARE, default_rng(1))
     validation: dict[str, Any] = {}
-    for pollutant, weights in course.specialised(learner, examples, rate):
+    for pollutant, weights in course.specialised(learner, examples):
         files[MODEL_FILES[pollutant]] = content = export.to_tflite(settings, weights)
         if len(own := final.validation.of(pollutant)) >= FEWEST_CASES:
             validation[pollutant] = {"hours": len(own), **asdict(score(Network(content), own))}

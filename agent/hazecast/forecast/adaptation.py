@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hazecast.air.quantities import Floats, Ints
-from hazecast.forecast.distribution import LEADS, Q10, Q50, Q90
+from hazecast.forecast.distribution import LEADS, PEAK, Q10, Q50, Q90
 
 LEARNING_DAYS = 21
 SKILL_DAYS = 30
@@ -34,11 +34,14 @@ class Skill:
 
 
 def corrected(quantiles: Floats, last: Floats, lean: Floats, stretch: Floats) -> Floats:
-    """Quantiles [..., lead, level], moved toward the last value [...] and stretched about their median."""
-    middle = quantiles.shape[-1] // 2
-    median = quantiles[..., middle : middle + 1]
-    moved = median + lean[..., None, None] * (last[..., None, None] - median)
-    return np.asarray(np.maximum(moved + stretch[..., None, None] * (quantiles - median), 0))
+    """Quantiles [..., lead or PEAK, level], moved toward the last value [...] and stretched about their median."""
+    median = quantiles[..., Q50]
+    pull = last[..., None] - median
+    pull[..., PEAK] = last - median[..., :LEADS].max(axis=-1)  # the peak keeps its lead over the highest hour
+    moved = (median + lean[..., None] * pull)[..., None]
+    adapted = np.maximum(moved + stretch[..., None, None] * (quantiles - median[..., None]), 0)
+    adapted[..., PEAK, :] = adapted.max(axis=-2)
+    return np.asarray(adapted)
 
 
 def check_day(quantiles: Floats, last: Floats, observed: Floats) -> Floats:

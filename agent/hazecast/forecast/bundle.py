@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def load_bundle(folder: Path | None = None) -> Bundle:
         raise InputError(f"{folder} has no {MANIFEST}; name a folder that `hazecast train --out` wrote")
     try:
         return _load(folder)
-    except (OSError, ValueError, RuntimeError, LookupError, TypeError) as error:
+    except (OSError, ValueError, RuntimeError, LookupError, TypeError, EOFError, BadZipFile) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"the model in {folder} cannot be used: {cause}; copy or train it again") from None
 

@@ -45,7 +45,6 @@ def to_quantiles(moves: Floats, cases: Cases, last: Floats, step: Floats) -> Flo
     median = np.maximum(last + step * np.round((quantiles[..., Q50] - last) / step), 0)[..., None]
     quantiles[..., : Q50 + 1] = np.minimum(quantiles[..., : Q50 + 1], median)
     quantiles[..., Q50:] = np.maximum(quantiles[..., Q50:], median)
-    quantiles[:, :, PEAK] = quantiles.max(axis=2)
     return np.asarray(quantiles)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -80,23 +80,23 @@ class Course:
 def trial(course: Course, settings: Settings, seed: int) -> Iterator[tuple[float, Weights]]:
     """A search's objective."""
     learner = Learner(settings, seed, course.start)
-    for _ in learner.learn(course.batches(settings.batch_size), course.count, settings.learning_rate, stops=EPOCHS):
+    for _ in learner.learn(course.batches(settings.batch_size), course.count, stops=EPOCHS):
         yield learner.loss(course.validation), learner.weights
 
 
-def rate_for(course: Course, tried: Course, settings: Settings) -> float:
-    """A longer run than the trial that chose the settings wants a lower learning rate."""
-    return float(settings.learning_rate * (tried.count / course.count) ** 0.25)
+def lengthened(settings: Settings, tried: Course, final: Course) -> Settings:
+    """A longer run than the trial that chose the settings wants less noisy steps, and larger batches are quicker."""
+    times = max(final.count / tried.count, 1)
+    batch_size = settings.batch_size * 2 ** round(math.log2(times) / 3)
+    return replace(settings, batch_size=batch_size, learning_rate=round(settings.learning_rate / times**0.125, 6))
 
 
-def specialised(
-    learner: Learner, examples: Examples, rate: float, seconds: float = math.inf
-) -> Iterator[tuple[str, Weights]]:
+def specialised(learner: Learner, examples: Examples, seconds: float = math.inf) -> Iterator[tuple[str, Weights]]:
     """A copy of the learner's network for each pollutant that has examples, after one pass over its own."""
     shared = learner.weights
     for pollutant in POLLUTANTS:
         if len(own := examples.of(pollutant)):
             learner.restart(shared)
             batches = shuffled(own, learner.settings.batch_size, default_rng(0))
-            deque(learner.learn(batches, len(own), SPECIAL_RATE * rate, seconds=seconds / len(POLLUTANTS)), 0)
+            deque(learner.learn(batches, len(own), damping=SPECIAL_RATE, seconds=seconds / len(POLLUTANTS)), 0)
             yield pollutant, learner.weights

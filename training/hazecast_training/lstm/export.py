@@ -29,9 +29,11 @@ from hazecast_training.search.trial import Weights
 def to_tflite(settings: Settings, weights: Weights) -> bytes:
     """With 8-bit weights and built-in operators only; refuses a file that does not answer as Keras does."""
     network = build_network(settings, batch_size=1)
-    network.set_weights(weights)
-    call = tf.function(lambda inputs: network(inputs)).get_concrete_function(tf.TensorSpec(network.input_shape))
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([call], network)
+    # With its weights as constants, it converts several times sooner than through a SavedModel.
+    states = [variable.numpy() for variable in network.non_trainable_variables]
+    frozen = tf.function(lambda inputs: network.stateless_call(weights, states, inputs)[0], autograph=False)
+    call = frozen.get_concrete_function(tf.TensorSpec(network.input_shape))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([call], tf.Module())
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     content = bytes(converter.convert())
     inputs = _simulated_inputs(4)

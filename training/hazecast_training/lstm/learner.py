@@ -49,7 +49,7 @@ class Learner:
             variable.assign(np.zeros(variable.shape, variable.dtype))
 
     def learn(
-        self, batches: Iterator[Examples], count: int, rate: float, *, stops: int = 1, seconds: float = math.inf
+        self, batches: Iterator[Examples], count: int, *, damping: float = 1, stops: int = 1, seconds: float = math.inf
     ) -> Iterator[float]:
         """Learns from `count` examples, and yields the share done at each of `stops` even stops.
 
@@ -60,9 +60,8 @@ class Learner:
             while share < stop:
                 batch = next(batches)
                 middle = min(share + len(batch) / count / 2, 1)
-                self._step(
-                    tf.constant(rate * min(middle / WARM_UP, 1 - middle), tf.float32), batch.inputs, *_truth(batch)
-                )
+                rate = damping * self.settings.learning_rate * min(middle / WARM_UP, 1 - middle)
+                self._step(tf.constant(rate, tf.float32), batch.inputs, *_truth(batch))
                 seen += len(batch)
                 share = max(seen / count, (time.monotonic() - began) / seconds)
             yield float(stop)
