@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from accuracy import station_of
+from hazecast.air.hours import Hours
 from hazecast.air.quality import check
 from hazecast.air.standards import load_standard
 from hazecast.alerts.episodes import Evidence, Threat
 from hazecast.alerts.evidence import gather
 from hazecast.alerts.rules import WATCH_PROBABILITY, Rule, threshold_of
-from hazecast.cli.files import parse_moment
 from hazecast.forecast.bundle import Bundle, load_bundle
-from hazecast.inputs.files import FileOptions, read_hours
 from hazecast.verification.backtest import forecast_all
 from hazecast.verification.scores import reliability
 from hazecast.verification.watches import RuleScore, score_rule, share
@@ -28,12 +28,10 @@ NEAR = 60  # the baseline watches whenever the last hour is above this
 HEADER = "station", "watch at", "onsets", "warned", "notice", "false", "false hours", "messages a week"
 
 
-def evidence_of(station: str, bundle: Bundle) -> list[Evidence]:
-    path, _, date = station.partition("@")
-    checked, standard = check(read_hours(Path(path), FileOptions()).hours), load_standard("cn-2012")
-    hours = checked.hours
-    forecasts = forecast_all(checked, bundle, parse_moment(date, hours.zone) if date else None)
-    rows = range(hours.row(forecasts.origins[0]), len(hours))
+def evidence_of(raw: Hours, since: float | None, bundle: Bundle) -> list[Evidence]:
+    checked, standard = check(raw), load_standard("cn-2012")
+    forecasts = forecast_all(checked, bundle, since)
+    rows = range(raw.row(forecasts.origins[0]), len(raw))
     return gather(threshold_of(RULE, standard), standard, checked, forecasts, rows)
 
 
@@ -63,7 +61,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
     bundle = load_bundle(arguments.model)
-    seen = {Path(name.partition("@")[0]).stem: evidence_of(name, bundle) for name in arguments.stations}
+    seen = {name: evidence_of(raw, since, bundle) for name, raw, since in map(station_of, arguments.stations)}
 
     print(f"model {bundle.name}\n\n| {' | '.join(HEADER)} |\n|{' --- |' * len(HEADER)}")
     for probability in arguments.probability:
