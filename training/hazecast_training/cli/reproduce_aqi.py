@@ -19,7 +19,7 @@ def aqi(
 
     \b
     Examples:
-      hazecast reproduce aqi india-city-day.csv                         about 4 minutes
+      hazecast reproduce aqi india-city-day.csv                         about 7 minutes
       hazecast reproduce aqi india-city-day.csv --seeds 1 --epochs 10   a quick look
     """
     require_train_extra()

@@ -23,6 +23,7 @@ ORDERS = {
 POLLUTANT_ORDERS = ("order 7/9", "order 8/9", "order 1")
 KOLKATA_POLLUTANTS = ("SO2", "CO", "PM10")
 RATES = (0.01, 0.03, 0.1, 0.3, 1.0)
+CHOOSING_SEEDS = 3  # with one, a setting wins by the luck of its last batches
 
 PERSISTENCE, LSTM = "persistence", "Keras LSTM"
 TUNED_RATE, SEARCHED_ORDER, WITH_POLLUTANTS = "order 1, tuned rate", "searched order", "with pollutants"
@@ -57,12 +58,12 @@ class Findings:
 
 
 def city_findings(city: City, seeds: int, epochs: int) -> Findings:
-    """A column of Table 2. Settings are chosen without the test days, with the first seed."""
+    """A column of Table 2. Settings are chosen without the test days."""
     task = Task(city.days, "AQI", TRAINING_DAYS, epochs)
     trial = replace(task, days=city.days[:TRAINING_DAYS], cut=TRAINING_DAYS - VALIDATION_DAYS)
 
     def error(method: Method) -> float:
-        return float(_run(method, trial, 1).rmse[0])
+        return float(_run(method, trial, min(seeds, CHOOSING_SEEDS)).rmse.mean())
 
     chosen = {
         TUNED_RATE: min(RATES, key=lambda rate: error(partial(paper_rnn, order=1, rate=rate))),
