@@ -21,7 +21,7 @@ from rig import NOON
 
 ROUND_TRIPS = 500
 SAMPLES, SAMPLING_STATIONS = 50_000, 10
-PATIENCE = 900
+PATIENCE = 3000
 
 
 def latency(bench: Bench) -> Iterator[Row]:

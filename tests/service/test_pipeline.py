@@ -138,6 +138,15 @@ def test_a_review_finds_nothing_to_change_in_the_hours_own_announcement(agent):
     assert [len(agent.posted(kind)) for kind in ("now", "forecast", "health")] == [2, 2, 3]
 
 
+def test_health_is_renewed_every_ten_minutes_and_turns_stale(agent):
+    agent.send(hourly(NOON, pm25=10, no2=-999), ONE)
+    for now in range(ONE + 600, ONE + 3 * HOUR, 600):
+        agent.run_at(now)
+    reports = agent.posted("health")
+    assert [report["data_age"] for report in reports] == list(range(0, 3 * HOUR, 600))
+    assert [report["status"] for report in reports] == ["faulty"] * 12 + ["stale"] * 6
+
+
 def test_the_outlook_follows_the_last_hour_of_the_local_day(tmp_path):
     with OfflineAgent(tmp_path, ONE_STATION.replace("UTC", "Asia/Shanghai")) as agent:
         midnight = NOON + 4 * HOUR

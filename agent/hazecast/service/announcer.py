@@ -63,7 +63,12 @@ class Announcer:
         if thorough:
             self._outlook(station, checked.hours, expected, now)
         skill = self._skill(station, checked.hours) if thorough else self._last(station, "health").get("skill", {})
-        self._health(station, checked, self._faults(station, checked, closed, expected), skill, now)
+        self._health(station, last, self._faults(station, checked, closed, expected), skill, now)
+
+    def renew_health(self, station: Station, now: float) -> None:
+        """All that can change while neither the stored hours nor the hour on the clock do."""
+        before, last = self._last(station, "health"), self._store.archive.last_hour(station.id, now)
+        self._health(station, last, before.get("faults", {}), before.get("skill", {}), now)
 
     def show_home_assistant(self, station: Station, now: float) -> tuple[str, bytes]:
         """Posts the station's discovery, and returns its state. That is never queued: late, it would look fresh."""
@@ -123,18 +128,18 @@ class Announcer:
         )
 
     def _health(
-        self, station: Station, checked: Checked | None, faults: Faults, skill: dict[str, RecentSkill], now: float
+        self, station: Station, last: int | None, faults: Faults, skill: dict[str, RecentSkill], now: float
     ) -> None:
         last_reading = self._store.inbox.last_time(station.id, now)
-        if checked:
-            last_reading = max(last_reading or 0, min(checked.raw.last + HOUR, now))
+        if last is not None:
+            last_reading = max(last_reading or 0, min(last + HOUR, now))
         bundle, spans = self._models.bundle(station.id), self._store.archive.maintenance(station.id, now, now)
         message = health_message(
             station.id,
             name=station.name,
             zone=station.zone,
             last_reading=last_reading,
-            last_hour=checked.raw.last if checked else None,
+            last_hour=last,
             faults=faults,
             maintenance_until=max((span.stop for span in spans), default=None),
             rejected=self._vitals.station_rejected.get(station.id, {}),

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 
-from hazecast.air.hours import DAY, HOUR, utc_offset
+from hazecast.air.hours import DAY, HOUR, hour_start, utc_offset
 from hazecast.service.announcer import Announcer
 from hazecast.service.closer import try_to_close
 from hazecast.service.config import Config
@@ -27,8 +27,10 @@ class Worker:
         self._keep_hours = 24 * config.keep_days
         self._announcer = Announcer(config, store, models, vitals)
         self._announced: dict[str, float] = {}
+        self._reviewed_in: dict[str, int] = {}  # the hour on the clock, if nothing has been announced since
         self._tidied: dict[str, float] = {}
         self._to_review: dict[str, None] = {}  # queues without repeats
+        self._to_renew: dict[str, None] = {}
         self._to_show: dict[str, None] = {}
         self._home_assistant = config.home_assistant
         self.passing: list[tuple[str, bytes]] = []  # to be sent now or never; the agent empties it
@@ -37,7 +39,7 @@ class Worker:
         """Seconds until there is work."""
         if now < EARLIEST:
             return HOUR
-        if self._to_review or self._to_show:
+        if self._to_review or self._to_renew or self._to_show:
             return 0.0
         due = self._store.inbox.next_due()
         return max(due[1] - now, 0.0) if due else HOUR
@@ -47,9 +49,10 @@ class Worker:
 
     def round(self, now: float) -> None:
         """Silence brings no message, so each station is reviewed by the clock."""
-        for name in self._roster.stations:
+        for name, station in self._roster.stations.items():
             if abs(now - self._announced.get(name, 0)) >= REVIEW_SECONDS:
-                self._to_review[name] = None
+                unchanged = self._reviewed_in.get(name) == hour_start(now, station.zone)
+                (self._to_renew if unchanged else self._to_review)[name] = None
         if self._home_assistant:
             self._to_show = dict.fromkeys(self._roster.stations)
         self._store.inbox.disown(now - HOUR, now + SKEW)
@@ -67,6 +70,10 @@ class Worker:
                 self._close_hours(due[0], now)
             elif self._to_review:
                 self._review(self._roster.stations[next(iter(self._to_review))], now)
+            elif self._to_renew:
+                station = self._roster.stations[self._to_renew.popitem()[0]]
+                self._announcer.renew_health(station, now)
+                self._announced[station.id] = now
             elif self._to_show:
                 station = self._roster.stations[self._to_show.popitem()[0]]
                 self.passing.append(self._announcer.show_home_assistant(station, now))
@@ -104,6 +111,7 @@ class Worker:
 
     def _announce(self, station: Station, now: float, *, thorough: bool) -> None:
         self._to_review.pop(station.id, None)
+        self._reviewed_in.pop(station.id, None)
         self._announced[station.id] = now
         if self._home_assistant:
             self._to_show[station.id] = None
@@ -115,6 +123,9 @@ class Worker:
         except Exception:  # one station's trouble must not stop the others
             self._vitals.totals["failures"] += 1
             self._vitals.warn("announce", f"{station.id}: cannot announce; please report this", traceback=True)
+        else:
+            if thorough:
+                self._reviewed_in[station.id] = hour_start(now, station.zone)
 
 
 def _next_hours_date(station: Station, hour: int) -> int:
