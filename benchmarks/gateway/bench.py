@@ -5,6 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
+from subprocess import Popen
+
+import psutil
 
 import rig
 from hazecast.air.hours import HOUR, Hours
@@ -69,6 +72,10 @@ class Bench:
         agent = rig.Agent(self.folder / name, self.broker.port, tables, top=STANDARD, name=name, **options)
         _copy_stations(agent.state_dir, distinct, count)
         return agent
+
+
+def processor_time(process: Popen) -> float:
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
 def load_stations(files: list[Path]) -> list[Hours]:

@@ -11,7 +11,7 @@ from statistics import median
 from urllib.request import urlopen
 
 import psutil
-from bench import Bench, Row
+from bench import Bench, Row, processor_time
 from packaging.requirements import Requirement
 
 import rig
@@ -79,8 +79,7 @@ def idle(bench: Bench) -> Iterator[Row]:
 
 
 def _use(agent: rig.Agent) -> tuple[float, int]:
-    process = psutil.Process(agent.process.pid)
-    return sum(process.cpu_times()[:2]), process.io_counters().write_bytes
+    return processor_time(agent.process), psutil.Process(agent.process.pid).io_counters().write_bytes
 
 
 def install(_bench: Bench) -> Iterator[Row]:

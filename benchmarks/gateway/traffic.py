@@ -12,7 +12,7 @@ from queue import SimpleQueue
 
 import numpy as np
 import psutil
-from bench import Bench, Row
+from bench import Bench, Row, processor_time
 
 import rig
 from hazecast.air.hours import HOUR, rfc3339
@@ -52,13 +52,12 @@ def fleet(bench: Bench, count: int = 1000, targets: tuple[str, str] = ("3 s", "1
     arrivals = SimpleQueue()
     payloads = [json.dumps(bench.reading(number, NOON)) for number in range(count)]
     with _announced(bench, count) as agent, _forecasts(bench, arrivals) as publish:
-        process = psutil.Process(agent.process.pid)
-        began, used = time.perf_counter(), sum(process.cpu_times()[:2])
+        began, used = time.perf_counter(), processor_time(agent.process)
         for number, payload in enumerate(payloads):
             publish(f"hazecast/s{number}/reading", payload, qos=1)
         ended = max(arrivals.get(timeout=PATIENCE) for _ in payloads)
         yield Row(f"{count:,} stations' hour closed, graded and published", ended - began, "s", target=targets[0])
-        yield Row("The agent's processor time in that", sum(process.cpu_times()[:2]) - used, "s")
+        yield Row("The agent's processor time in that", processor_time(agent.process) - used, "s")
         yield Row(f"Peak memory, {count:,} stations", agent.peak_memory(), "MB", target=targets[1])
 
 
@@ -69,26 +68,25 @@ def large_fleet(bench: Bench) -> Iterator[Row]:
 def ingest(bench: Bench) -> Iterator[Row]:
     """The samples wait at the broker while the subscriber is paused, so that the sender is not what is timed."""
     hour = rig.last_full_hour()
-    agent = rig.Agent(bench.folder / "ingest", bench.broker.port, rig.stations(SAMPLING_STATIONS))
-    with agent:
+    last, newest = f"s{SAMPLING_STATIONS - 1}", hour + (SAMPLES // SAMPLING_STATIONS - 1) / 2
+    with rig.Agent(bench.folder / "ingest", bench.broker.port, rig.stations(SAMPLING_STATIONS)) as agent:
         with rig.Listener(bench.broker.config) as listener:
             listener.expect("s0/health")
         with agent.store() as store:
-            last = f"s{(SAMPLES - 1) % SAMPLING_STATIONS}"
-            newest = hour + (SAMPLES - 1) // SAMPLING_STATIONS / 2
-            began = _flood(bench, agent.process, hour)
-            rig.wait_for(lambda: store.inbox.last_time(last, time.time()) == newest, timeout=PATIENCE, pause=0.03)
-            ours = SAMPLES / (time.perf_counter() - began)
+
+            def all_stored() -> None:
+                rig.wait_for(lambda: store.inbox.last_time(last, time.time()) == newest, timeout=PATIENCE, pause=0.03)
+
+            rate, cost = _flood(bench, agent.process, hour, all_stored)
             assert sum(store.inbox.count(f"s{number}", hour) for number in range(SAMPLING_STATIONS)) == SAMPLES
     with _paho(bench, SAMPLES) as counter:
-        began = _flood(bench, counter, hour)
-        counter.stdout.readline()
-        theirs = SAMPLES / (time.perf_counter() - began)
-    yield Row("Durable ingest at QoS 1", ours, "a second", theirs, "paho, only counting", "0.5")
+        paho_rate, paho_cost = _flood(bench, counter, hour, counter.stdout.readline)
+    yield Row("Durable ingest at QoS 1", rate, "a second", paho_rate, "paho, only counting", "0.5")
+    yield Row("Processor time for each of those samples", cost, "µs", paho_cost, "paho, only counting")
 
 
-def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int) -> float:
-    """Returns the moment at which the subscriber was let go."""
+def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int, wait: Callable[[], object]) -> tuple[float, float]:
+    """Samples a second, and the subscriber's microseconds for each."""
     psutil.Process(subscriber.pid).suspend()
     with visit(bench.broker.config) as client:
         for number in range(SAMPLES):
@@ -98,8 +96,10 @@ def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int) -> float:
             sent = client.publish(f"hazecast/s{station}/reading", json.dumps(sample), qos=1)
             if number % 1000 == 999:
                 sent.wait_for_publish()
+    began, used = time.perf_counter(), processor_time(subscriber)
     psutil.Process(subscriber.pid).resume()
-    return time.perf_counter()
+    wait()
+    return SAMPLES / (time.perf_counter() - began), 1e6 * (processor_time(subscriber) - used) / SAMPLES
 
 
 @contextmanager

@@ -24,6 +24,6 @@ client = Client(CallbackAPIVersion.VERSION2)
 client.on_message = echo if job == "echo" else tally
 client.on_subscribe = lambda *_: print("ready", flush=True)
 client.connect("127.0.0.1", port)
-client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, job == "echo")  # whichever is faster
 client.subscribe("hazecast/+/reading", qos=1)
 client.loop_forever()

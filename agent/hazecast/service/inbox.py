@@ -19,7 +19,7 @@ _CORRECT = """INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO U
 _FILL = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Booking:
     """A reading with its place. A broker's retained copy may be older than what is stored, so corrects nothing."""
 

@@ -100,10 +100,14 @@ class Link:
         return letters
 
     def acknowledge(self, letters: Iterable[Letter]) -> None:
-        # A packet id means nothing on a later connection; the broker sends those messages again.
+        if not (self._client and self._vitals.connected):
+            return
+        _set_tcp(self._client, "TCP_CORK", 1)  # one packet for them all
         for letter in letters:
-            if self._client and self._vitals.connected and letter.connection == self.connection:
+            # A packet id means nothing on a later connection; the broker sends those messages again.
+            if letter.connection == self.connection:
                 self._client.ack(letter.mid, letter.qos)
+        _set_tcp(self._client, "TCP_CORK", 0)
 
     def send(self, topic: str, payload: bytes, number: int | None = None) -> None:
         """Publishes at QoS 1, retained. `number` turns up in `delivered` once the broker has the message."""
@@ -142,9 +146,8 @@ class Link:
         while self._packets != before and len(self._letters) < BATCH and self._bytes < BATCH_BYTES:
             before = self._packets
             client.loop_read()
-        if hasattr(socket, "TCP_QUICKACK") and isinstance(link := client.socket(), socket.socket):
-            # A broker that waits for our TCP acknowledgement would hold its next message for 40 ms.
-            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        # A broker that waits for our TCP acknowledgement would hold its next message for 40 ms.
+        _set_tcp(client, "TCP_QUICKACK", 1)
 
     def _dial(self) -> None:
         self._dial_at, self._refused = time.monotonic(), False
@@ -214,3 +217,9 @@ class Link:
         self._packets += 1
         if problem := refusal(self._subscribing.pop(mid, ()), reasons):
             self._vitals.report("broker", problem)
+
+
+def _set_tcp(client: Client, option: str, value: int) -> None:
+    """Where the system has the option, and the connection is still open."""
+    if hasattr(socket, option) and isinstance(link := client.socket(), socket.socket):
+        link.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)

@@ -41,7 +41,7 @@ class Roster:
         self._patterns = {station.id: station for station in configured if station.config.per_device}
         self._made: Counter[str] = Counter()
         self._routes: dict[str, list[Route]] = {}
-        self._matcher = MQTTMatcher()  # type: ignore[no-untyped-call]
+        self._wildcards = MQTTMatcher()  # type: ignore[no-untyped-call]
         for station in configured:
             sources = station.config.sources or [Source(topic=station_topic(station.id, "reading"), format="native")]
             for source in sources:
@@ -49,7 +49,8 @@ class Roster:
                     source = source.model_copy(update={"gas_celsius": config.standard.celsius})
                 self._routes.setdefault(source.topic, []).append(Route(station, source))
         for topic, routes in self._routes.items():
-            self._matcher[topic] = routes
+            if "+" in topic or "#" in topic:
+                self._wildcards[topic] = routes
         self.recall(devices)
 
     @property
@@ -57,7 +58,7 @@ class Roster:
         return list(self._routes)
 
     def routes(self, topic: str) -> list[Route]:
-        return [route for routes in self._matcher.iter_match(topic) for route in routes]  # type: ignore[no-untyped-call]
+        return sum(self._wildcards.iter_match(topic), self._routes.get(topic, []))  # type: ignore[no-untyped-call]
 
     def station(self, name: str) -> Station:
         if name not in self.stations:
