@@ -90,5 +90,5 @@ def test_a_split_that_leaves_too_little_is_bad_input(hazecast, station, date):
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(extra, "TRAIN_MODULES", ("optuna", "not_installed"))
-    with pytest.raises(extra.InputError, match=r"not_installed not found.*hazecast\[train\]"):
+    with pytest.raises(extra.InputError, match=r"not_installed not found.*pip install \"\.\[train\]"):
         extra.require_train_extra()

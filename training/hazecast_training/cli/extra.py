@@ -14,7 +14,7 @@ def require_train_extra() -> None:
     if missing := [module for module in TRAIN_MODULES if find_spec(module) is None]:
         raise InputError(
             f"this command needs the train extra ({', '.join(missing)} not found); "
-            'install it with: pip install "hazecast[train]" (in a checkout: pip install ".[train]")'
+            'install it from a checkout with: pip install ".[train]"'
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

@@ -39,7 +39,7 @@ class Cluster(Workers):
             self.close()
             raise InputError(
                 f"the workers of {address} cannot take the data ({error}); "
-                "install this version of hazecast[train] on each"
+                "install this version of Hazecast, with its train extra, on each"
             ) from None
         self._executor = self._client.get_executor(pure=False)
 
