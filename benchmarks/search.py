@@ -46,8 +46,8 @@ def first_hours(file: Path, count: int | None = None) -> dict[str, Graded]:
 def samplers(
     file: Path,
     pollutant: str = "o3",
-    trials: int = 24,
-    epochs: int = 12,
+    trials: int = 16,
+    epochs: int = 6,
     seeds: int = 5,
     out: Path | None = None,
 ) -> None:
@@ -132,7 +132,7 @@ def first_at(goal: float, losses: Iterable[tuple[float, float]]) -> tuple[int, f
 
 
 @app.command()
-def training(file: Path, pollutant: str = "pm25", epochs: int = 8, seeds: int = 3) -> None:
+def training(file: Path, pollutant: str = "pm25", epochs: int = 4, seeds: int = 3) -> None:
     """CPU time to the best validation loss that Keras `fit` reaches within --epochs."""
     data = first_hours(file, LARGE_SPAN)
     print(f"{len(data[pollutant].origins('training', 1))} training windows")
@@ -155,8 +155,8 @@ def training(file: Path, pollutant: str = "pm25", epochs: int = 8, seeds: int = 
 
 
 @app.command()
-def workers(file: Path, pollutant: str = "pm25", trials: int = 24) -> None:
-    """Trials a minute with one worker and with two, start-up included. Needs two idle cores."""
+def workers(file: Path, pollutant: str = "pm25", trials: int = 12) -> None:
+    """Trials a minute with one worker and with two, start-up included. Needs two idle cores and three years of hours."""
     # Networks of one shape, and too few epochs for early stopping: both runs have the same work to do.
     space = {name: SPACE[name] for name in ("dropout", "recurrent_dropout", "learning_rate")}
     search = Search(partial(fit, pollutant=pollutant, epochs=2), space, WINNER, trials=trials)
