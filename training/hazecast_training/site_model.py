@@ -21,7 +21,6 @@ from hazecast_training.lstm.comparison import FEWEST_CASES, Comparison, compare
 from hazecast_training.lstm.course import Course
 from hazecast_training.lstm.examples import Span, measured
 from hazecast_training.lstm.export import data_facts, search_facts, starter_weights, to_tflite, write_bundle
-from hazecast_training.lstm.learner import Learner
 from hazecast_training.lstm.network import fits_gateway
 from hazecast_training.search.history import History
 from hazecast_training.search.report import write_report
@@ -124,7 +123,7 @@ def _search(tried: Course, first: Settings, job: Job, tell: Tell) -> History:
 def _train(final: Course, settings: Settings, job: Job, tell: Tell) -> dict[str, bytes]:
     """A TFLite file for each pollutant that the site measures."""
     tell(SEARCH_ENDS, f"training the final network on {final.count:,} examples")
-    learner, examples = Learner(settings, job.seed, final.start), final.examples
+    learner, examples = final.learner(settings, job.seed), final.examples
     batches = final.batches(settings.batch_size)
     for share in learner.learn(batches, final.count, stops=20, seconds=job.left_until(FINAL_ENDS)):
         tell(SEARCH_ENDS + share * (FINAL_ENDS - SEARCH_ENDS), "")

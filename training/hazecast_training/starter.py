@@ -29,12 +29,13 @@ from hazecast_training.search.study import Search, run_search, to_stderr
 from hazecast_training.search.workers import start_workers
 
 FIRST = Settings(1, 24, 3, 128, batch_size=1024, dropout=0.0, recurrent_dropout=0.0, learning_rate=0.003)
+DROPOUT = 0.15  # of the final run; a trial sees no example twice, so it never asks for any
 HELD_OUT = slice(6, None, 13)  # of the files in order of name: these stations only ever validate
 LATER_SHARE = 0.15  # of the other stations' hours also validate the trials
-TRIAL_SHARE, SPECIAL_SHARE = 1 / 64, 1 / 32  # of the final run's examples
+TRIAL_SHARE, SPECIAL_SHARE = 1 / 20, 1 / 10  # of the final run's examples
 
 
-def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int = 64_000_000, trials: int = 15) -> None:
+def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int = 20_000_000, trials: int = 15) -> None:
     stations = [check(read_hours(path, FileOptions()).hours).hours for path in sorted(files)]
     tried, final = courses(stations, examples)
     with start_workers(tried, count=1) as workers:  # with more, the order of their results would steer the search
@@ -42,8 +43,8 @@ def main(files: list[Path], out: Annotated[Path, typer.Option()], examples: int 
             Search(course.trial, course.SCRATCH_SPACE, FIRST, trials=trials, eligible=fits_gateway), workers
         )
     # Trials that differ only in a second LSTM layer score alike, and it would slow every forecast.
-    settings = replace(course.lengthened(history.best.settings, tried, final), lstm_layers=1)
-    learner = Learner(settings, final.seed)
+    settings = replace(course.lengthened(history.best.settings, tried, final), lstm_layers=1, dropout=DROPOUT)
+    learner = final.learner(settings, final.seed)
     for share in learner.learn(final.batches(settings.batch_size), final.count, stops=10):
         to_stderr(f"final run: {share:.0%}, validation loss {learner.loss(final.validation):.4f}")
     write_starter(out, stations, final, history, learner)

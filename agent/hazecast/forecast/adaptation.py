@@ -57,11 +57,12 @@ def check_day(quantiles: Floats, last: Floats, observed: Floats) -> Floats:
 
 def choose(checks: Floats) -> tuple[Ints, Ints]:
     """Places in LEANS and STRETCHES as [day, pollutant], for the day after each run of LEARNING_DAYS checks."""
-    totals = np.lib.stride_tricks.sliding_window_view(checks, LEARNING_DAYS, axis=0).sum(axis=-1)
+    running = np.concatenate([np.zeros_like(checks[:1]), checks.cumsum(axis=0)])
+    totals = running[LEARNING_DAYS:] - running[:-LEARNING_DAYS]
     cases = totals[..., CASES]
     doubt = _DOUBT * (1 + _PRIOR_CASES * 10 / (cases + 1))
     lean = np.argmin(totals[..., ERROR] * (1 + doubt * LEANS), axis=-1)
-    chosen = np.take_along_axis(totals, lean[..., None, None], axis=2)[:, :, 0]
+    chosen = totals[(*np.indices(lean.shape, sparse=True), lean)]
     coverage = (chosen[..., INSIDE] + _PRIOR_CASES * _PRIOR_COVERAGE) / (cases[..., :1] + _PRIOR_CASES)
     return lean, np.argmin(np.abs(coverage - _COVERAGE), axis=-1)
 

@@ -74,7 +74,8 @@ class Forecaster:
         methods = np.full(last.shape, _PERSISTENCE)
         alive = np.flatnonzero(~np.isnan(last).all(axis=1))
         spans = (hours.start + HOUR * rows[alive]) // (DAY * _DAYS_AT_ONCE)
-        for chunk in np.split(alive, np.flatnonzero(spans[1:] != spans[:-1]) + 1) if len(alive) else ():
+        for span in set(spans.tolist()):
+            chunk = alive[slice(*spans.searchsorted([span, span + 1]))]
             cases = describe(hours, rows[chunk])
             moves = np.full((len(POLLUTANTS), len(chunk), *quantiles.shape[2:]), np.nan)
             for column, fresh in enumerate(~np.isnan(cases.level)):

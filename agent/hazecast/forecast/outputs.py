@@ -51,8 +51,9 @@ def to_quantiles(moves: Floats, cases: Cases, last: Floats, step: Floats) -> Flo
 def resolution(hours: Hours, rows: Ints) -> Floats:
     """The smallest recent change, as [origin, pollutant], where many hours had none; otherwise tiny."""
     first = int(rows[0]) - _RESOLUTION_HOURS
-    changes = np.abs(np.diff(hours.rows(first, int(rows[-1]) + 1).values[:, : len(POLLUTANTS)].T))
-    lately = changes[:, (rows - rows[0])[:, None] + np.arange(_RESOLUTION_HOURS)]
+    values = hours.rows(first, int(rows[-1]) + 1).values[:, : len(POLLUTANTS)].T
+    changes = np.abs(values[:, 1:] - values[:, :-1])
+    lately = changes.take((rows - rows[0])[:, None] + np.arange(_RESOLUTION_HOURS), axis=1)
     smallest = np.where(lately > 1e-6, lately, np.inf).min(axis=-1)
     coarse = ((lately <= 1e-6).sum(axis=-1) >= 5) & np.isfinite(smallest)
     return np.asarray(np.where(coarse, smallest, 1e-4).T)

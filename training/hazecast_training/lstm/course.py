@@ -40,6 +40,7 @@ SPECIAL_RATE = 0.3  # of the learning rate, when each pollutant goes its own way
 EPOCHS = 6  # times that a trial is scored
 VALIDATION_CASES = 60_000
 ROUGH_SHARE = 0.55  # of the examples, from scratch
+MEMORY, NOISE = 0.5, 0.25  # for runs that repeat their data: the passes in which weights decay, and the most blur
 HELD = 1_200_000  # examples in memory at once, at 1.2 kB each
 LOT, LOTS = 300_000, 3  # a longer run holds this many lots of fresh examples, and learns from each that often
 
@@ -66,6 +67,14 @@ class Course:
     def validation(self) -> Examples:
         return measured(self.later, VALIDATION_CASES)
 
+    def learner(self, settings: Settings, seed: int) -> Learner:
+        """Slow inputs, such as the track record, betray the date, so hours that come again would be known by heart."""
+        cases = sum(Span(hours).cases for hours in self.stations)
+        if self.start is not None or self.count <= cases:
+            return Learner(settings, seed, self.start)
+        steps_remembered = max(MEMORY * cases / settings.batch_size, 200)
+        return Learner(settings, seed, decay=1 / (settings.learning_rate * steps_remembered), noise=NOISE)
+
     def batches(self, size: int) -> Iterator[Examples]:
         random = default_rng(self.seed)
         if self.start is not None or self.count <= HELD:
@@ -79,7 +88,7 @@ class Course:
 
 def trial(course: Course, settings: Settings, seed: int) -> Iterator[tuple[float, Weights]]:
     """A search's objective."""
-    learner = Learner(settings, seed, course.start)
+    learner = course.learner(settings, seed)
     for _ in learner.learn(course.batches(settings.batch_size), course.count, stops=EPOCHS):
         yield learner.loss(course.validation), learner.weights
 

@@ -9,13 +9,13 @@ import numpy as np
 import tensorflow as tf
 
 from hazecast.forecast.distribution import LEVELS, Q50
+from hazecast.forecast.features import CONTEXT
 from hazecast.forecast.features.series import Singles
 from hazecast_training.lstm.examples import Examples
 from hazecast_training.lstm.network import build_network
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
-WEIGHT_DECAY = 0.1
 WARM_UP = 0.02  # the share of a run over which the learning rate rises; it then falls straight to zero
 
 # The median is the forecast that people read, and the outer levels have small losses by nature.
@@ -25,12 +25,16 @@ _EMPHASIS *= 2 / _EMPHASIS.sum()
 
 
 class Learner:
-    def __init__(self, settings: Settings, seed: int, weights: Weights | None = None) -> None:
+    """`decay` pulls the weights to zero, and `noise` blurs the inputs' context. Both hinder learning by heart."""
+
+    def __init__(
+        self, settings: Settings, seed: int, weights: Weights | None = None, *, decay: float = 0.1, noise: float = 0
+    ) -> None:
         keras.utils.set_random_seed(seed)
-        self.settings = settings
+        self.settings, self._noise = settings, noise
         self._network = build_network(settings)
         self._optimizer = keras.optimizers.Muon(
-            weight_decay=WEIGHT_DECAY, adam_weight_decay=None, adam_beta_2=0.99, global_clipnorm=1.0
+            weight_decay=decay, adam_weight_decay=None, adam_beta_2=0.99, global_clipnorm=1.0
         )
         self._optimizer.build(self._network.trainable_variables)
         self._step: Callable[..., None] = tf.function(self._descend, reduce_retracing=True)
@@ -71,7 +75,11 @@ class Learner:
         return quantile_loss(np.concatenate([self._answer(part) for part in parts]), examples)
 
     def _moves(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return self._network(tf.cast(inputs, tf.float32), training=training)
+        inputs = tf.cast(inputs, tf.float32)
+        if training and self._noise:
+            blur = tf.random.uniform(tf.shape(inputs[:, CONTEXT:]), -self._noise, self._noise)
+            inputs += tf.pad(blur, [[0, 0], [CONTEXT, 0]])
+        return self._network(inputs, training=training)
 
     def _descend(self, rate: tf.Tensor, inputs: tf.Tensor, *truth: tf.Tensor) -> None:
         with tf.GradientTape() as tape:

@@ -13,13 +13,14 @@ from hazecast.air.hours import Hours
 from hazecast.air.quantities import POLLUTANTS, Ints
 from hazecast.forecast.distribution import LEADS
 from hazecast.forecast.features import habits, series
-from hazecast.forecast.features.series import Past, Singles, looking_back, median, moves, weighted_means, zeroed
+from hazecast.forecast.features.series import Past, Singles, looking_back, medians, moves, weighted_means, zeroed
 from hazecast.forecast.features.surroundings import clock, weather
 from hazecast.forecast.features.track_record import TYPICAL, track_record
 
 HISTORY = habits.HOURS + series.MAX_AGE  # hours before the origin that can matter
 STEPS, CHANNELS = 24, 8
 GUESSES = 19
+CONTEXT = STEPS * CHANNELS + GUESSES * LEADS  # where it begins
 WIDTH = 549
 LIMIT = 200.0  # no input is further from zero
 
@@ -86,7 +87,7 @@ def _last_days(past: Past, scale: Singles, recent: Singles) -> tuple[list[Single
     anomaly = weighted_means(day - usual, _LAST_HOURS[:STEPS, :4])
     week = weighted_means(moves(past, past.roots, _WEEK_BEFORE, scale), np.ones((7, 1), np.float32))[..., 0]
     guesses = [week + anomaly[..., :1], week + anomaly[..., 3:], recent[..., 1:2]]
-    guesses += [median(recent[..., :count])[..., None] for count in (3, 7, 24)]
+    guesses += list(medians(recent, 3, 7, 24)[..., None])
 
     size = np.log(past.level / TYPICAL + 0.05)
     extremes = [extreme.accumulate(recent, axis=-1)[..., [5, 23, 71]] for extreme in (np.fmin, np.fmax)]

@@ -53,22 +53,28 @@ def weighted_means(values: Singles, weights: Singles) -> Singles:
     return np.asarray((zeroed(flat) @ weights) / (known(flat) @ weights)).reshape(*values.shape[:-1], -1)
 
 
-def median(values: Singles) -> Singles:
-    """Many times quicker than `np.nanmedian` on short rows."""
-    size = values.shape[-1]
-    ordered = np.sort(values).ravel()  # NaN sorts last
-    counts = (known(values).reshape(-1, size) @ np.ones(size, np.float32)).astype(int)
-    starts = np.arange(0, ordered.size, size)
-    middle = ordered[starts + np.maximum(counts - 1, 0) // 2] + ordered[starts + counts // 2]
-    return np.asarray(middle / 2).reshape(values.shape[:-1])
+def medians(values: Singles, *sizes: int) -> Singles:
+    """[size, ...]: of that many first places. Many times quicker than `np.nanmedian` on short rows."""
+    width = max(sizes)
+    rows = np.full((len(sizes), *values.shape[:-1], width), np.nan, np.float32)
+    for place, size in enumerate(sizes):
+        rows[place, ..., :size] = values[..., :size]
+    rows.sort()  # NaN sorts last
+    counts = (known(rows).reshape(-1, width) @ np.ones(width, np.float32)).astype(int)
+    starts = np.arange(0, rows.size, width)
+    middle = rows.take(starts + np.maximum(counts - 1, 0) // 2) + rows.take(starts + counts // 2)
+    return np.asarray(middle / 2).reshape(rows.shape[:-1])
 
 
 def running_mean(series: Singles, count: int, step: int = 1) -> Singles:
     """At each hour, the mean of `count` values `step` hours apart, the last of which is its own."""
     parts = np.array([zeroed(series), known(series)])
     sums = parts.copy()
+    # One long row adds up quickest. The first hours of each series then reach into another, and are dropped.
+    flat_parts, flat_sums = parts.ravel(), sums.ravel()
     for lag in range(step, count * step, step):
-        sums[..., lag:] += parts[..., :-lag]
+        flat_sums[lag:] += flat_parts[:-lag]
+    sums[..., : (count - 1) * step] = np.nan
     return np.asarray(sums[0] / sums[1])
 
 
