@@ -156,7 +156,7 @@ def training(file: Path, pollutant: str = "pm25", epochs: int = 4, seeds: int = 
 
 @app.command()
 def workers(file: Path, pollutant: str = "pm25", trials: int = 12) -> None:
-    """Trials a minute with one worker and with two, start-up included. Needs two idle cores and three years of hours."""
+    """Trials a minute with one worker and with two, start-up included. Needs two idle cores, and a long file."""
     # Networks of one shape, and too few epochs for early stopping: both runs have the same work to do.
     space = {name: SPACE[name] for name in ("dropout", "recurrent_dropout", "learning_rate")}
     search = Search(partial(fit, pollutant=pollutant, epochs=2), space, WINNER, trials=trials)
