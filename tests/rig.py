@@ -219,8 +219,9 @@ class Agent(Running):
             wait_for(lambda: store.inbox.next_due() is None and len(store.outbox) == 0, "the agent to settle", 120)
 
     def memory(self):
-        """Resident megabytes."""
-        return psutil.Process(self.process.pid).memory_info().rss / 1e6
+        """Resident megabytes, less the libraries' pages, which the system may take back and so hide a leak."""
+        memory = psutil.Process(self.process.pid).memory_info()
+        return (memory.rss - getattr(memory, "shared", 0)) / 1e6
 
     def peak_memory(self):
         """The most megabytes that were ever resident. Linux only."""

@@ -83,14 +83,12 @@ def _use(agent: rig.Agent) -> tuple[float, int]:
 
 
 def install(_bench: Bench) -> Iterator[Row]:
-    """The files of the agent and of all that it requires, as they are installed here."""
+    """The files of the agent and of all that it requires, less the test suites, as deploy/install.sh leaves them."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     tensorflow = [line for line in project["optional-dependencies"]["train"] if line.startswith("tensorflow")]
     own = [path for package in ("agent", "training") for path in (ROOT / package).rglob("*")]
     ours, theirs = _installed(project["dependencies"]), _installed(tensorflow)
-    yield Row(
-        "Size of a plain `pip install`", _megabytes(own + ours), "MB", _megabytes(theirs), "TensorFlow alone", "250 MB"
-    )
+    yield Row("Files installed", _megabytes(own + ours), "MB", _megabytes(theirs), "TensorFlow alone", "250 MB")
 
 
 def _installed(requirements: list[str]) -> list[Path]:
@@ -106,4 +104,4 @@ def _installed(requirements: list[str]) -> list[Path]:
 
 
 def _megabytes(paths: list[Path]) -> float:
-    return sum(path.stat().st_size for path in set(paths) if path.is_file()) / 1e6
+    return sum(path.stat().st_size for path in set(paths) if path.is_file() and "tests" not in path.parts) / 1e6

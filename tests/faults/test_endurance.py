@@ -76,5 +76,5 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     assert size[days - 1] < 1.1 * size[full]
     with agent.store() as store:
         assert len(store.archive.everything("yard", hours.zone)) <= 24 * (kept + 1)
-    print(f"\n{days} days: {memory[early]:.1f} MB resident after {early}, {memory[days - 1]:.1f} at the end;")
+    print(f"\n{days} days: {memory[early]:.1f} MB of its own after {early}, {memory[days - 1]:.1f} at the end;")
     print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")

@@ -69,9 +69,14 @@ class Outbox:
 
     def last(self, topic: str) -> dict[str, Any] | None:
         row = self._db.execute("SELECT payload FROM retained WHERE topic = ?", (topic,)).fetchone()
-        return from_json(row[0]) if row else None
+        return _parse(row[0]) if row else None
 
     def latest(self, station: str) -> dict[str, dict[str, Any]]:
         """The last message on each of a station's topics."""
         rows = self._db.execute("SELECT topic, payload FROM retained WHERE station = ?", (station,))
-        return {topic: from_json(payload) for topic, payload in rows}
+        return {topic: _parse(payload) for topic, payload in rows}
+
+
+def _parse(payload: bytes) -> Any:
+    """By default the parser would keep ids and times too, a megabyte of them."""
+    return from_json(payload, cache_strings="keys")
