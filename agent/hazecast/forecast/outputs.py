@@ -33,7 +33,7 @@ def last_values(hours: Hours, rows: Ints) -> tuple[Floats, Ints]:
 def observed_after(hours: Hours, rows: Ints) -> Floats:
     """[origin, pollutant, lead]"""
     later = hours.rows(int(rows[0]), int(rows[-1]) + LEADS + 1).values[:, : len(POLLUTANTS)]
-    return later.take((rows - rows[0])[:, None] + np.arange(1, LEADS + 1), axis=0).swapaxes(1, 2)
+    return np.asarray(later[(rows - rows[0])[:, None] + np.arange(1, LEADS + 1)]).swapaxes(1, 2)
 
 
 def to_quantiles(moves: Floats, cases: Cases, last: Floats, step: Floats) -> Floats:

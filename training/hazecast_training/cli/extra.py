@@ -1,12 +1,22 @@
-"""What the training commands do before they import anything heavy."""
+"""What the training commands share, before they import anything heavy."""
 
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from hazecast.errors import InputError
 
 TRAIN_MODULES = ("tensorflow", "keras", "optuna", "distributed", "matplotlib")
+
+WorkersOption = Annotated[
+    int | None, Option(min=1, max=61, metavar="N", help="Local processes for trials; by default, one a core.")
+]
+ClusterOption = Annotated[
+    str | None, Option(metavar="tcp://HOST:PORT", help="Run the trials through this Dask scheduler.")
+]
 
 
 def require_train_extra() -> None:

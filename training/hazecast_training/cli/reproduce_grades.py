@@ -9,7 +9,7 @@ from typer import Argument, Option
 from hazecast.cli.files import load, parse_moment, reads_files
 from hazecast.cli.options import ModelOption
 from hazecast.errors import InputError
-from hazecast_training.cli.extra import make_out_folder, require_train_extra
+from hazecast_training.cli.extra import ClusterOption, WorkersOption, make_out_folder, require_train_extra
 
 if TYPE_CHECKING:
     from hazecast.air.hours import Hours
@@ -34,12 +34,8 @@ def grades(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the searches here, to resume, and write search.html.")
     ] = None,
-    workers: Annotated[
-        int | None, Option(min=1, max=61, metavar="N", help="Local processes; by default, one a core.")
-    ] = None,
-    cluster: Annotated[
-        str | None, Option(metavar="tcp://HOST:PORT", help="Run the trials through this Dask scheduler.")
-    ] = None,
+    workers: WorkersOption = None,
+    cluster: ClusterOption = None,
     model: ModelOption = None,
 ) -> None:
     """Grade accuracy of the LSTM paper's five networks, of persistence, and of Hazecast's model.

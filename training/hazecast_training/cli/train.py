@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from hazecast.cli.files import load, parse_moment, reads_files
 from hazecast.errors import InputError
-from hazecast_training.cli.extra import make_out_folder, require_train_extra
+from hazecast_training.cli.extra import ClusterOption, WorkersOption, make_out_folder, require_train_extra
 
 if TYPE_CHECKING:
     from hazecast.air.hours import Hours
@@ -41,12 +41,8 @@ def train(
         bool, Option("--from-scratch", help="Start from random weights, and search the network's shape too.")
     ] = False,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds the search and the networks.")] = 0,
-    workers: Annotated[
-        int | None, Option(min=1, max=61, metavar="N", help="Local processes for trials; by default, one a core.")
-    ] = None,
-    cluster: Annotated[
-        str | None, Option(metavar="tcp://HOST:PORT", help="Run the trials through this Dask scheduler.")
-    ] = None,
+    workers: WorkersOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Fit the models to your own stations, and write a bundle with the better one for each pollutant.
 
