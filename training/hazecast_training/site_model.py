@@ -129,7 +129,7 @@ def _train(final: Course, settings: Settings, job: Job, tell: Tell) -> dict[str,
         tell(SEARCH_ENDS + share * (FINAL_ENDS - SEARCH_ENDS), "")
     networks = dict(course.specialised(learner, examples, job.left_until(SPECIALISING_ENDS)))
     tell(SPECIALISING_ENDS, "exporting, and comparing on the held-out hours")
-    return {pollutant: to_tflite(settings, weights) for pollutant, weights in networks.items()}
+    return {pollutant: to_tflite(settings, final.tempered(weights)) for pollutant, weights in networks.items()}
 
 
 def _compare(files: dict[str, bytes], judging: list[Span], against: Bundle) -> dict[str, Comparison]:

@@ -29,12 +29,12 @@ SCRATCH_SPACE: Space = {
 }
 TUNING_SPACE: Space = {
     "batch_size": (128, 256, 512, 1024),
-    "dropout": (0.0, 0.05, 0.1, 0.2, 0.3),
+    "dropout": (0.0, 0.05, 0.1, 0.15, 0.2, 0.3),
     "recurrent_dropout": (0.0, 0.1, 0.2),
-    "learning_rate": (0.0001, 0.00015, 0.0002, 0.0003, 0.0005, 0.0007, 0.001, 0.0015, 0.002),
+    "learning_rate": (0.0002, 0.0003, 0.0005, 0.0007, 0.001, 0.0015, 0.002, 0.003),
 }
-TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.1, "learning_rate": 0.0005}
-TUNING_PASSES = 3
+TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.15, "learning_rate": 0.0007}
+TUNING_PASSES, TUNED_SHARE = 3, 0.6
 REHEARSED_SHARE = 0.2  # of a site's examples have made-up faults and gaps, so that the network still copes with those
 SPECIAL_RATE = 0.3  # of the learning rate, when each pollutant goes its own way
 EPOCHS = 6  # times that a trial is scored
@@ -70,10 +70,18 @@ class Course:
     def learner(self, settings: Settings, seed: int) -> Learner:
         """Slow inputs, such as the track record, betray the date, so hours that come again would be known by heart."""
         cases = sum(Span(hours).cases for hours in self.stations)
-        if self.start is not None or self.count <= cases:
-            return Learner(settings, seed, self.start)
+        if self.start is not None:
+            return Learner(settings, seed, self.start, noise=NOISE)
+        if self.count <= cases:
+            return Learner(settings, seed)
         steps_remembered = max(MEMORY * cases / settings.batch_size, 200)
         return Learner(settings, seed, decay=1 / (settings.learning_rate * steps_remembered), noise=NOISE)
+
+    def tempered(self, weights: Weights) -> Weights:
+        """Part of the way back to the start, which takes out more of a site's noise than of its habits."""
+        if self.start is None:
+            return weights
+        return [TUNED_SHARE * new + (1 - TUNED_SHARE) * old for new, old in zip(weights, self.start, strict=True)]
 
     def batches(self, size: int) -> Iterator[Examples]:
         random = default_rng(self.seed)
@@ -90,7 +98,8 @@ def trial(course: Course, settings: Settings, seed: int) -> Iterator[tuple[float
     """A search's objective."""
     learner = course.learner(settings, seed)
     for _ in learner.learn(course.batches(settings.batch_size), course.count, stops=EPOCHS):
-        yield learner.loss(course.validation), learner.weights
+        weights = course.tempered(learner.weights)
+        yield learner.loss(course.validation, weights), weights
 
 
 def lengthened(settings: Settings, tried: Course, final: Course) -> Settings:

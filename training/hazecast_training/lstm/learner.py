@@ -70,9 +70,13 @@ class Learner:
                 share = max(seen / count, (time.monotonic() - began) / seconds)
             yield float(stop)
 
-    def loss(self, examples: Examples) -> float:
-        parts = np.array_split(examples.inputs, -(-len(examples) // 4096))
-        return quantile_loss(np.concatenate([self._answer(part) for part in parts]), examples)
+    def loss(self, examples: Examples, weights: Weights | None = None) -> float:
+        """With its own weights, or with others for the while."""
+        own = self.weights
+        self._network.set_weights(weights or own)
+        moves = [self._answer(part) for part in np.array_split(examples.inputs, -(-len(examples) // 4096))]
+        self._network.set_weights(own)
+        return quantile_loss(np.concatenate(moves), examples)
 
     def _moves(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         inputs = tf.cast(inputs, tf.float32)
