@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -44,7 +45,7 @@ def test_a_changed_byte_is_found(copy):
 
 
 def test_a_network_that_answers_differently_is_found(copy):
-    other = (copy / "so2.tflite").read_bytes()
+    other = (Path(__file__).with_name("stored") / "format-1/pm25.tflite").read_bytes()
     (copy / "o3.tflite").write_bytes(other)
     edit_manifest(copy, lambda manifest: manifest["checksums"].update({"o3.tflite": checksum(other)}))
     with pytest.raises(InputError, match=r"o3\.tflite does not give its known output"):

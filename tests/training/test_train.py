@@ -81,7 +81,7 @@ def test_the_starter_recipe_runs(tmp_path):
     files = [write(tmp_path / f"{seed}.csv", simulate(24 * 20, seed=seed)) for seed in range(7)]
     command = [sys.executable, "-m", "hazecast_training.starter", *files, "--out", tmp_path / "starter"]
     done = subprocess.run(
-        [*command, "--examples", "40000", "--trials", "1"], capture_output=True, text=True, check=False
+        [*command, "--examples", "20000", "--trials", "1"], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
     bundle = load_bundle(tmp_path / "starter")
