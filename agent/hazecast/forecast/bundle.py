@@ -21,7 +21,7 @@ MANIFEST, KNOWN, OUTLOOK, WEIGHTS = "manifest.json", "known.npz", "outlook.npz",
 MODEL_FILES = {pollutant: f"{pollutant}.tflite" for pollutant in POLLUTANTS}
 FILES = (*MODEL_FILES.values(), KNOWN, OUTLOOK, WEIGHTS)
 MAX_FILE_BYTES = 16_000_000
-TOLERANCE = 0.02  # of the mean difference, in usual moves: 8-bit arithmetic rounds differently on each processor
+TOLERANCE = 0.02  # of a case's disagreement: processors round differently
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,9 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def agrees(moves: Singles, expected: Singles) -> bool:
-    """Whether a network gave the expected answer to every case."""
-    differences = np.abs(moves - expected) / (1 + np.abs(expected))
-    return bool((differences.mean(axis=(1, 2)) <= TOLERANCE).all())
+def disagreement(moves: Singles, expected: Singles) -> Singles:
+    """For each case, how far a network's answer is from the expected one."""
+    return np.asarray((np.abs(moves - expected) / (1 + np.abs(expected))).mean(axis=(1, 2)))
 
 
 def _load(folder: Path) -> Bundle:
@@ -75,7 +74,7 @@ def _load(folder: Path) -> Bundle:
         for pollutant, network in networks.items():
             # The first case runs again after the others, which shows state kept between calls.
             order = [*range(len(known["inputs"])), 0]
-            if not agrees(network(known["inputs"][order]), known[pollutant][order]):
+            if not disagreement(network(known["inputs"][order]), known[pollutant][order]).max() <= TOLERANCE:
                 raise ValueError(f"{MODEL_FILES[pollutant]} does not give its known output")
     return Bundle(folder, manifest, networks, load_outlook(folder / OUTLOOK) if OUTLOOK in contents else None)
 

@@ -25,6 +25,9 @@ from hazecast_training.search.history import History
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
+# Eight bits put the mean case about 0.004 from Keras, and a rare one ten times as far. A wrong graph is further off.
+ROUNDING = 0.04
+
 
 def to_tflite(settings: Settings, weights: Weights) -> bytes:
     """With 8-bit weights and built-in operators only; refuses a file that does not answer as Keras does."""
@@ -37,7 +40,8 @@ def to_tflite(settings: Settings, weights: Weights) -> bytes:
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     content = bytes(converter.convert())
     inputs = _simulated_inputs(4)
-    if not bundle.agrees(Network(content)(inputs), np.concatenate([call(tf.constant(case[None])) for case in inputs])):
+    expected = np.concatenate([call(tf.constant(case[None])) for case in inputs])
+    if not bundle.disagreement(Network(content)(inputs), expected).mean() <= ROUNDING:
         raise HazecastError("the TFLite model does not answer as the Keras one does; nothing was written")
     return content
 
