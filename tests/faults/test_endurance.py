@@ -2,6 +2,8 @@ import json
 import random
 from contextlib import closing
 
+import psutil
+
 import rig
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.inputs.simulated import simulate
@@ -59,7 +61,7 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     for row in range(24 * first):  # the short run starts from a full store
         listener.send(hourly(hours.time(row), **hours.at(row)))
     agent.settle()
-    memory, size = {}, {}
+    memory, resident, size = {}, {}, {}
     for row in range(24 * first, len(hours), 2):
         listener.heard.clear()
         agent.set_clock(hours.time(row + 2) + 60)
@@ -69,12 +71,15 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
         wait_for(lambda: any(m["origin"] == origin for m in listener.messages("yard/forecast")), pause=0.001)  # noqa: B023
         if row % 24 == 0:
             memory[row // 24] = agent.memory()
+            resident[row // 24] = psutil.Process(agent.process.pid).memory_info().rss / 1e6
             with closing(read_database(agent.state_dir)) as db:
                 size[row // 24] = db.execute("PRAGMA page_count").fetchone()[0] * 4096 / 1e6
     early, full = max(30, first + 1), kept + 3
-    assert memory[days - 1] < 1.05 * memory[early]
+    print("\nMB of its own by day:", {day: round(memory[day], 1) for day in (early, *range(full, days, 180), days - 1)})
+    print(f"resident: {resident[early]:.1f} MB after {early} days, {resident[days - 1]:.1f} after {days}")
+    assert resident[days - 1] < 1.05 * resident[early]
+    assert memory[days - 1] < 1.05 * memory[full]  # once the store is full
     assert size[days - 1] < 1.1 * size[full]
     with agent.store() as store:
         assert len(store.archive.everything("yard", hours.zone)) <= 24 * (kept + 1)
-    print(f"\n{days} days: {memory[early]:.1f} MB of its own after {early}, {memory[days - 1]:.1f} at the end;")
     print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")
