@@ -99,12 +99,17 @@ class Worker:
                 newest = hour
             else:
                 self._to_review[name] = None
+        if name not in self._to_review:  # a station that is always being announced is never reviewed
+            self._tidy(station, now)
 
     def _review(self, station: Station, now: float) -> None:
         if self._store.inbox.due_hours(station.id, now + SETTLE, 1):
             self._close_hours(station.id, now)
             return
         self._announce(station, now, thorough=True)
+        self._tidy(station, now)
+
+    def _tidy(self, station: Station, now: float) -> None:
         if abs(now - self._tidied.get(station.id, 0)) >= DAY / 4:
             self._tidied[station.id] = now
             self._vitals.totals["hours_dropped"] += self._store.tidy(station.id, self._keep_hours)
