@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault suite at full length")
+    parser.addoption("--update-golden", action="store_true", help="record the golden month anew")
 
 
 @pytest.fixture(scope="session")

@@ -27,3 +27,13 @@ def made_up_forecasts(hours, spread=0.5, **medians):
     shape = (1, len(POLLUTANTS))
     quantiles = (centres[:, None, None] * fan)[None]
     return Forecasts(np.array([hours.last]), quantiles, np.full(shape, hours.last), np.zeros(shape, int), "made-up")
+
+
+def patterned_hours(count, zone=UTC):
+    """Every quantity, with gaps. No random generator has a hand in it, so it is the same under any NumPy."""
+    times = np.arange(count)
+    columns = {
+        quantity: np.where(times % (17 + n) == 3, np.nan, 40 + 15 * np.sin(times / (3 + n)) + times**2 % (7 + n))
+        for n, quantity in enumerate(QUANTITIES)
+    }
+    return made_up_hours(zone=zone, **columns)

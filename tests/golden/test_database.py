@@ -20,7 +20,7 @@ VERSIONS = range(1, len(MIGRATIONS) + 1)
 def restore(version, folder):
     (folder / "state").mkdir()
     with closing(sqlite3.connect(folder / "state" / FILE_NAME)) as db:
-        db.executescript((STORED / f"version-{version}.sql").read_text("utf-8"))
+        db.executescript((STORED / f"database-{version}.sql").read_text("utf-8"))
     return folder / "state"
 
 
