@@ -16,6 +16,7 @@ lint: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	! command -v shellcheck >/dev/null || shellcheck .ci/run deploy/*.sh
 
 $(BIN)/python:

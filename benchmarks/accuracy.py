@@ -13,15 +13,18 @@ from pathlib import Path
 import numpy as np
 
 from hazecast.air.hours import Hours
-from hazecast.air.quality import check
 from hazecast.air.quantities import COLUMN, DISPLAY_NAMES, POLLUTANTS
-from hazecast.air.standards import load_standard
-from hazecast.cli.files import parse_moment
-from hazecast.forecast.bundle import Bundle, load_bundle
-from hazecast.forecast.distribution import LEADS
-from hazecast.inputs.files import FileOptions, read_hours
-from hazecast.verification.backtest import forecast_all, run_backtest
-from hazecast.verification.scores import Cases, Score, cases_of
+from hazecast.api.arguments import to_time
+from hazecast.api.frames import forecasts_frame
+from hazecast.aqi.standards import load_standard
+from hazecast.cli.views.csv import csv_parts
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.forecasting.distribution import LEADS
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
+from hazecast.pipeline.run import Pipeline
+from hazecast.verification.backtest import run_backtest
+from hazecast.verification.scores import ForecastCases, Score, forecast_cases
 
 STANDARD = load_standard("fine")
 NEW_STATION_EVERY = 151  # hours; not whole days, so that first days begin at every time of day
@@ -31,7 +34,7 @@ def station_of(argument: str) -> tuple[str, Hours, float | None]:
     """The name, hours and first origin of FILE[@DATE]."""
     path, _, date = argument.partition("@")
     hours = read_hours(Path(path), FileOptions()).hours
-    return Path(path).stem, hours, parse_moment(date, hours.zone) if date else None
+    return Path(path).stem, hours, to_time(date, hours.zone, "since") if date else None
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
@@ -39,19 +42,13 @@ def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
     print(*(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), "", sep="\n", flush=True)
 
 
-def by_lead(cases: Cases) -> list[Score]:
+def by_lead(cases: ForecastCases) -> list[Score]:
     return [cases.score(cases.at_lead(lead)) for lead in range(1, LEADS + 1)]
 
 
-def skill(station: Iterable[Cases]) -> float:
+def skill(station: Iterable[ForecastCases]) -> float:
     """In percent, with equal weight for each pollutant and lead."""
     return 100 * np.nanmean([score.skill for cases in station if cases.scored.any() for score in by_lead(cases)])
-
-
-def forecast_cases(raw: Hours, bundle: Bundle, since: float | None) -> list[Cases]:
-    checked = check(raw)
-    forecasts = forecast_all(checked, bundle, since)
-    return [cases_of(name, checked.hours, forecasts, None) for name in checked.hours.pollutants()]
 
 
 def only_pm25(raw: Hours) -> Hours:
@@ -62,15 +59,13 @@ def with_gaps(raw: Hours) -> Hours:
     return replace(raw, values=np.where(np.random.default_rng(0).random((len(raw), 1)) < 0.2, np.nan, raw.values))
 
 
-def first_days(raw: Hours, bundle: Bundle, since: float | None) -> list[Cases]:
-    """As if the station were installed anew again and again: the origins of its first 24 hours."""
-    days: dict[str, list[Cases]] = {}
+def first_days(pipeline: Pipeline, raw: Hours, since: float | None) -> list[ForecastCases]:
+    """Return the cases of a station's first 24 hours, as if it were installed anew again and again."""
+    days: dict[str, list[ForecastCases]] = {}
     for first in range(raw.row(since or raw.start), len(raw) - 24 - LEADS, NEW_STATION_EVERY):
-        checked = check(raw.rows(first, first + 24 + LEADS))
-        if (day := check(checked.raw.rows(0, 24))).hours.pollutants():
-            forecasts = forecast_all(day, bundle, None)
-            for name in day.hours.pollutants():
-                days.setdefault(name, []).append(cases_of(name, checked.hours, forecasts, None))
+        result = pipeline.run_one(raw.rows(first, first + 24 + LEADS), range(24))
+        for name in result.checked.hours.rows(0, 24).pollutants():
+            days.setdefault(name, []).append(forecast_cases(name, result.checked.hours, result.forecasts, None))
     arrays = ("ranges", "chances", "observed", "last")
     return [
         replace(parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays})
@@ -78,8 +73,8 @@ def first_days(raw: Hours, bundle: Bundle, since: float | None) -> list[Cases]:
     ]
 
 
-def show_stations(stations: dict[str, list[Cases]]) -> None:
-    def row(station: list[Cases]) -> list[str]:
+def show_stations(stations: dict[str, list[ForecastCases]]) -> None:
+    def row(station: list[ForecastCases]) -> list[str]:
         scores = {cases.pollutant: cases.score(cases.scored) for cases in station}
         skills = [f"{100 * scores[name].skill:.1f}" if name in scores else "" for name in POLLUTANTS]
         return [*skills, f"{skill(station):.1f}", f"{np.mean([score.coverage for score in scores.values()]):.1%}"]
@@ -88,7 +83,7 @@ def show_stations(stations: dict[str, list[Cases]]) -> None:
     table(header, ([name, *row(station)] for name, station in stations.items()))
 
 
-def show_leads(everything: list[Cases]) -> None:
+def show_leads(everything: list[ForecastCases]) -> None:
     """Each station and pollutant has equal weight. Persistence is in brackets."""
 
     def row(scores: Iterable[Score]) -> list[str]:
@@ -116,15 +111,16 @@ def main() -> None:
     arguments = parser.parse_args()
     stations, hardships = {}, []
     for name, raw, since in map(station_of, arguments.stations):
-        bundle = load_bundle(arguments.models / name if arguments.models else None)
-        backtest = run_backtest(raw, bundle, STANDARD, (), since)
+        pipeline = Pipeline(STANDARD, load_bundle(arguments.models / name if arguments.models else None))
+        backtest = run_backtest(pipeline, raw, since=since)
         stations[name] = backtest.scored
         if arguments.forecasts:
             arguments.forecasts.mkdir(parents=True, exist_ok=True)
-            (arguments.forecasts / f"{name}.csv").write_text("".join(backtest.forecast_lines()))
+            rows = forecasts_frame(backtest.result)[["origin", "pollutant", "lead", "q10", "q50", "q90"]]
+            (arguments.forecasts / f"{name}.csv").write_text("".join(csv_parts(rows)))
         if arguments.hardships:
-            poorer = [forecast_cases(spoil(raw), bundle, since) for spoil in (only_pm25, with_gaps)]
-            hardships.append([name, *(f"{skill(each):.1f}" for each in (*poorer, first_days(raw, bundle, since)))])
+            poorer = [run_backtest(pipeline, spoil(raw), since=since).cases for spoil in (only_pm25, with_gaps)]
+            hardships.append([name, *(f"{skill(each):.1f}" for each in (*poorer, first_days(pipeline, raw, since)))])
     show_stations(stations)
     show_leads([cases for station in stations.values() for cases in station])
     if hardships:

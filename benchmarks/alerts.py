@@ -13,13 +13,12 @@ import numpy as np
 
 from accuracy import station_of
 from hazecast.air.hours import Hours
-from hazecast.air.quality import check
-from hazecast.air.standards import load_standard
-from hazecast.alerts.episodes import Evidence, Threat
-from hazecast.alerts.evidence import gather
-from hazecast.alerts.rules import WATCH_PROBABILITY, Rule, threshold_of
-from hazecast.forecast.bundle import Bundle, load_bundle
-from hazecast.verification.backtest import forecast_all
+from hazecast.alerts.episodes import Evidence, ExceedanceForecast
+from hazecast.alerts.rules import WATCH_PROBABILITY, Rule
+from hazecast.aqi.standards import load_standard
+from hazecast.forecasting.bundle import Bundle, load_bundle
+from hazecast.pipeline.run import Pipeline
+from hazecast.verification.backtest import run_backtest
 from hazecast.verification.scores import reliability
 from hazecast.verification.watches import RuleScore, score_rule, share
 
@@ -29,15 +28,15 @@ HEADER = "station", "watch at", "onsets", "warned", "notice", "false", "false ho
 
 
 def evidence_of(raw: Hours, since: float | None, bundle: Bundle) -> list[Evidence]:
-    checked, standard = check(raw), load_standard("cn-2012")
-    forecasts = forecast_all(checked, bundle, since)
-    rows = range(raw.row(forecasts.origins[0]), len(raw))
-    return gather(threshold_of(RULE, standard), standard, checked, forecasts, rows)
+    result = run_backtest(Pipeline(load_standard("cn-2012"), bundle), raw, since=since).result
+    return result.evidence(RULE, range(result.origins[0], len(raw)))
 
 
 def without_forecast(seen: list[Evidence]) -> list[Evidence]:
     return [
-        replace(hour, threat=Threat(float(hour.value > NEAR), "pm25", None, hour.value)) if hour.value else hour
+        replace(hour, exceedance=ExceedanceForecast(float(hour.value > NEAR), "pm25", None, hour.value))
+        if hour.value
+        else hour
         for hour in seen
     ]
 

@@ -16,8 +16,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from hazecast.air.quantities import QUANTITIES
-from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
+from hazecast.inputs.station_file import station_csv
 
 ZONE = ZoneInfo("Europe/Berlin")
 YEAR_HOURS = 8760

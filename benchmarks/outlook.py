@@ -18,20 +18,22 @@ import numpy as np
 import typer
 from typer import Option
 
-from hazecast.air.quality import check
-from hazecast.air.standards import load_standard
-from hazecast.cli.files import parse_moment
-from hazecast.cli.options import ModelOption
-from hazecast.forecast.bundle import load_bundle
-from hazecast.forecast.outlook import OUTLOOK_WINDOW
-from hazecast.forecast.outlook_scores import backtest_outlooks
-from hazecast.inputs.files import FileOptions, read_hours
+from hazecast.air.quantities import POLLUTANTS, pollutant_mask
+from hazecast.api.arguments import to_time
+from hazecast.aqi.standards import load_standard
+from hazecast.cli.options.common import ModelOption
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.forecasting.daily.outlook import OUTLOOK_WINDOW, forecast_days
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
 from hazecast.inputs.simulated import simulate
 from hazecast.messages.outlook import outlook_message
+from hazecast.pipeline.run import Pipeline
+from hazecast.verification.backtest import run_backtest
 
 
 def figures(model, hours, standard, since):
-    scores = backtest_outlooks(model, hours, standard, hours.pollutants(), since).scores()
+    scores = run_backtest(Pipeline(standard, model), hours, since=since).outlooks.scores()
     first = scores[0]
     shares = [score.skill for score in scores] + [score.coverage for score in scores]
     return [first.cases, first.mae, first.persistence_mae, *(100 * share for share in shares)]
@@ -40,10 +42,12 @@ def figures(model, hours, standard, since):
 def milliseconds(model, standard):
     """CPU time for one message from a full window of a simulated station."""
     hours = simulate(OUTLOOK_WINDOW)
-    expected = hours.pollutants()
+    expected = pollutant_mask(POLLUTANTS)
 
     def once():  # a copy of the hours, so that their local times are worked out each time
-        outlook_message("station", replace(hours), model, standard, expected, 0)
+        outlook_message(
+            "station", forecast_days(model.outlook, replace(hours), standard, expected), standard, hours.zone, 0
+        )
 
     return 10 * np.median(timeit.repeat(once, timer=time.process_time, number=100, repeat=9))
 
@@ -55,24 +59,24 @@ def main(
     model: ModelOption = None,
 ):
     """Scores the daily outlook on each FOLDER/<station>.csv against persistence, and times it."""
-    outlook = load_bundle(model).outlook
+    bundle = load_bundle(model)
     if starts:
         with starts.open(newline="") as file:
             firsts = {row["station"]: row["test_from"] for row in csv.DictReader(file)}
     else:
         firsts = {path.stem: "1970-01-01" for path in sorted(folder.glob("*.csv"))}
-    stations = {name: check(read_hours(folder / f"{name}.csv", FileOptions()).hours).hours for name in firsts}
+    stations = {name: read_hours(folder / f"{name}.csv", FileOptions()).hours for name in firsts}
 
     for table in map(load_standard, standard or ["cn-2012"]):
         rows = {
-            name: figures(outlook, hours, table, parse_moment(firsts[name], hours.zone))
+            name: figures(bundle, hours, table, to_time(firsts[name], hours.zone, "since"))
             for name, hours in stations.items()
         }
         rows["mean"] = np.mean(list(rows.values()), axis=0)
         print(f"\n{table.name:26}  days    MAE  pers.  skill %, days 1-3    coverage %, days 1-3")
         for name, (cases, *numbers) in rows.items():
             print(f"{name:26}{cases:6.0f}", *(f"{number:6.1f}" for number in numbers))
-        print(f"one outlook message: {milliseconds(outlook, table):.2f} ms")
+        print(f"one outlook message: {milliseconds(bundle, table):.2f} ms")
 
 
 if __name__ == "__main__":

@@ -18,18 +18,19 @@ from urllib.request import urlopen
 
 import psutil
 
-from hazecast.inputs.files.write import station_csv
+from hazecast.config.loading import load_config
+from hazecast.config.schema import WebConfig
+from hazecast.config.stations import StationRegistry
 from hazecast.inputs.simulated import simulate
-from hazecast.service.config import WebConfig, load_config
-from hazecast.service.embedded import free_port
+from hazecast.inputs.station_file import station_csv
+from hazecast.mqtt.embedded import free_port
+from hazecast.service.health import AgentHealth
 from hazecast.service.history import import_hours
-from hazecast.service.roster import Roster
-from hazecast.service.store import Store
-from hazecast.service.vitals import Vitals
+from hazecast.storage.store import Store
 from hazecast.web.server import serve_page
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import rig
+from support import harness
 
 NETWORKS = (1, 100, 1000)
 YEARS = (1, 10)
@@ -59,15 +60,20 @@ def typical(measure: Callable[[], float], runs: int) -> str:
 
 def network_times(folder: Path, count: int) -> Iterator[tuple[str, str]]:
     """The first station gets 100 days of history, and the others two."""
-    with rig.Broker(folder / "broker", rig.shipped_settings()) as broker:
-        agent, now = rig.Agent(folder, broker.port, rig.stations(count), top='standard = "us-epa"'), time.time()
+    with harness.Broker(folder / "broker", harness.shipped_settings()) as broker:
+        agent, now = harness.Agent(folder, broker.port, harness.stations(count), top='standard = "us-epa"'), time.time()
         config = load_config(agent.config).model_copy(update={"web": WebConfig(port=free_port())})
         with Store(config.state_dir) as store, store.transaction():
-            for seed, station in enumerate(Roster(config).stations.values()):
+            for seed, station in enumerate(StationRegistry(config).stations.values()):
                 import_hours(store, station, simulate(48 if seed else 2400, until=now, seed=seed), now, replace=False)
         with agent, agent.store() as store:
-            rig.wait_for(lambda: not (store.inbox.next_due() or len(store.outbox)), "the first hour", 900, pause=1)
-        with serve_page(config, Vitals(connected=True), time.time) as url:
+            harness.wait_for(
+                lambda: store.retained.last(f"hazecast/s{count - 1}/now") and not len(store.outbox),
+                "the first hour",
+                900,
+                pause=1,
+            )
+        with serve_page(config, AgentHealth(connected=True), time.time) as url:
             for path in ("", "station?id=s0", "station.csv?id=s0", "metrics"):
                 yield f"/{path}", typical(partial(page_time, url + path), 9)
         places = {"--config": agent.config, "--broker": f"127.0.0.1:{broker.port}"}

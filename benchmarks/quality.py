@@ -13,7 +13,8 @@ import numpy as np
 
 from hazecast.air.quality import DETECTION_LIMIT, STUCK_HOURS, check
 from hazecast.air.quantities import COLUMN, POLLUTANTS
-from hazecast.inputs.files import FileOptions, read_hours
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
 
 SPACING = 400  # hours between faults, so that none is judged in the light of another
 hits, cases = Counter(), Counter()
@@ -41,8 +42,8 @@ def inject(hours, random, pollutants, fault):
 
 def measure(hours, random):
     checked = check(hours)
-    measured = ~np.isnan(hours.values[:, : len(POLLUTANTS)])
-    count("untouched values made invalid", np.isnan(checked.hours.values[:, : len(POLLUTANTS)])[measured])
+    measured = ~np.isnan(hours.pollutant_values)
+    count("untouched values made invalid", np.isnan(checked.hours.pollutant_values)[measured])
     count("untouched values made suspect", checked.suspect[:, : len(POLLUTANTS)][measured])
 
     def code(choices):

@@ -20,15 +20,17 @@ import typer
 from numpy.random import Generator
 
 from hazecast.air.quality import check
-from hazecast.air.quantities import Floats
-from hazecast.inputs.files import FileOptions, read_hours
+from hazecast.arrays import Floats
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
 from hazecast_training.papers.grades import START, WINDOW, Graded, fit, grade_station
 from hazecast_training.papers.grades_network import Cases, encode
+from hazecast_training.search.launch import start_workers
 from hazecast_training.search.samplers import AGENTS, METHODS
 from hazecast_training.search.space import SPACE, Settings
 from hazecast_training.search.study import Search, run_search
 from hazecast_training.search.swarm import HUNTER_SHARE, Step, hunter_prey, minimise, whale
-from hazecast_training.search.workers import ONE_THREAD, start_workers
+from hazecast_training.search.workers import ONE_THREAD
 
 WINNER = Settings(3, 24, 3, 12, 128, 0.15, 0.3, 0.02)  # the last row of the paper's Table 11
 LARGE_SPAN = 24_000  # hours; their training part gives about the paper's 17,120 windows

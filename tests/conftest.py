@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import rig
+from hazecast.forecasting.bundle import load_bundle
+from support import harness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -44,23 +45,28 @@ def hazecast():
 
 @pytest.fixture
 def broker(tmp_path):
-    with rig.Broker(tmp_path / "broker") as running:
+    with harness.Broker(tmp_path / "broker") as running:
         yield running
 
 
 @pytest.fixture
 def listener(broker):
-    with rig.Listener(broker.config) as running:
+    with harness.Listener(broker.config) as running:
         yield running
 
 
 @pytest.fixture
 def start_agent(tmp_path, broker, listener):
-    """Starts a real agent, with the arguments of `rig.Agent`, and waits until it is online."""
+    """Starts a real agent, with the arguments of `harness.Agent`, and waits until it is online."""
     with ExitStack() as agents:
 
         def start(*arguments, name="gateway", **options):
-            agent = rig.Agent(tmp_path / name, broker.port, *arguments, name=name, **options)
+            agent = harness.Agent(tmp_path / name, broker.port, *arguments, name=name, **options)
             return agents.enter_context(agent).online(listener)
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def starter_outlook():
+    return load_bundle().outlook

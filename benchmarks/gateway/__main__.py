@@ -21,7 +21,7 @@ import inference  # noqa: E402
 import traffic  # noqa: E402
 from bench import Bench, load_stations  # noqa: E402
 
-import rig  # noqa: E402
+from support import harness  # noqa: E402
 
 JOBS = {
     "start": footprint.start,
@@ -41,13 +41,16 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a station's hours, a year or more")
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS, metavar="NAME", help=", ".join(JOBS))
     arguments = parser.parse_args()
-    if not rig.MOSQUITTO:
+    if not harness.MOSQUITTO:
         parser.error("Mosquitto is not installed")
     compileall.compile_dir(ROOT / "agent", quiet=1)  # as an install does
     stations = load_stations(arguments.files)
     print("| what | Hazecast | baseline | ratio | target |\n| --- | --- | --- | --- | --- |")
     for name in arguments.only:
-        with TemporaryDirectory() as folder, rig.Broker(Path(folder, "broker"), rig.shipped_settings()) as broker:
+        with (
+            TemporaryDirectory() as folder,
+            harness.Broker(Path(folder, "broker"), harness.shipped_settings()) as broker,
+        ):
             for row in JOBS[name](Bench(Path(folder), broker, stations)):
                 print(row, flush=True)
 

@@ -9,15 +9,18 @@ from subprocess import Popen
 
 import psutil
 
-import rig
 from hazecast.air.hours import HOUR, Hours
-from hazecast.inputs.files import FileOptions, read_hours
+from hazecast.aqi.standards import load_standard
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
 from hazecast.inputs.simulated import simulate
-from hazecast.service.announcer import HISTORY
-from hazecast.service.database import FILE_NAME
+from hazecast.pipeline.run import Pipeline
 from hazecast.service.history import import_hours
-from offline import OfflineAgent
+from hazecast.storage.database import FILE_NAME
+from support import harness
+from support.offline import OfflineAgent
 
+HISTORY = Pipeline(load_standard("us-epa"), None).history_hours(daily=True)
 YEAR = 365 * 24
 STANDARD = 'standard = "us-epa"'
 
@@ -44,7 +47,7 @@ class Row:
 @dataclass(frozen=True)
 class Bench:
     folder: Path
-    broker: rig.Broker
+    broker: harness.Broker
     stations: list[Hours]
 
     def history(self, number: int, last: int) -> Hours:
@@ -52,24 +55,24 @@ class Bench:
         return Hours(last - (HISTORY - 1) * HOUR, self.stations[number % len(self.stations)].values[-HISTORY:], UTC)
 
     def reading(self, number: int, hour: int) -> dict[str, object]:
-        return rig.hourly(hour, **self.history(number, hour).at(-1))
+        return harness.hourly(hour, **self.history(number, hour).at(-1))
 
     def agent(
         self, name: str, count: int, hour: int, *, warm: bool = True, page: bool = True, **options: object
-    ) -> rig.Agent:
+    ) -> harness.Agent:
         """An agent, not yet started, whose stations s0, s1... have their history up to the hour before `hour`.
 
         A `warm` one has announced that hour, so it has its models' self-checks of the last weeks.
         """
-        tables = rig.stations(count) + (f"[web]\nport = {rig.free_port()}" if page else "")
+        tables = harness.stations(count) + (f"[web]\nport = {harness.free_port()}" if page else "")
         distinct = min(count, len(self.stations))
-        with OfflineAgent(self.folder / name, rig.stations(distinct), STANDARD) as offline:
-            for number, station in enumerate(offline.roster.stations.values()):
+        with OfflineAgent(self.folder / name, harness.stations(distinct), STANDARD) as offline:
+            for number, station in enumerate(offline.registry.stations.values()):
                 before = self.history(number, hour).rows(0, HISTORY - 1)
                 import_hours(offline.store, station, before, hour, replace=False)
             if warm:
                 offline.run_at(hour)
-        agent = rig.Agent(self.folder / name, self.broker.port, tables, top=STANDARD, name=name, **options)
+        agent = harness.Agent(self.folder / name, self.broker.port, tables, top=STANDARD, name=name, **options)
         _copy_stations(agent.state_dir, distinct, count)
         return agent
 

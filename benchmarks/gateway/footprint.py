@@ -14,10 +14,10 @@ import psutil
 from bench import Bench, Row, processor_time
 from packaging.requirements import Requirement
 
-import rig
 from hazecast.air.hours import DAY, rfc3339
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.service.config import load_config
+from hazecast.config.loading import load_config
+from support import harness
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -30,21 +30,21 @@ def start(bench: Bench) -> Iterator[Row]:
         runs = [_start(bench, f"{name}-{run}", program, **options) for run in range(starts)]
         return [median(column) for column in zip(*runs, strict=True)]
 
-    seconds, memory = measure("ours", rig.HAZECAST, STARTS)
+    seconds, memory = measure("ours", harness.HAZECAST, STARTS)
     keras_seconds, keras_memory = measure("keras", [HERE / "with_keras.py"], 3)
     yield Row("Peak memory, one station, page in use", memory, "MB", keras_memory, "served by Keras", "70 MB; 0.125")
-    yield Row("The same with no page", measure("bare", rig.HAZECAST, 1, page=False)[1], "MB")
+    yield Row("The same with no page", measure("bare", harness.HAZECAST, 1, page=False)[1], "MB")
     yield Row("Process start to first forecast received", seconds, "s", keras_seconds, "served by Keras", "1 s; 0.2")
-    seconds, memory = measure("imported", rig.HAZECAST, STARTS, warm=False)
+    seconds, memory = measure("imported", harness.HAZECAST, STARTS, warm=False)
     yield Row("Start to forecast, the first time after an import or a new model", seconds, "s")
     yield Row("Peak memory then", memory, "MB")
 
 
 def _start(bench: Bench, name: str, program: list[object], **options: bool) -> tuple[float, float]:
     """The reading waits at the broker, as it would after a restart."""
-    hour = rig.last_full_hour()
+    hour = harness.last_full_hour()
     agent = bench.agent(name, 1, hour, program=program, **options)
-    with rig.Listener(bench.broker.config, ["hazecast/+/forecast"]) as listener:
+    with harness.Listener(bench.broker.config, ["hazecast/+/forecast"]) as listener:
         listener.publish("hazecast/s0/forecast", b"", retain=True)
         listener.send(bench.reading(0, hour), "s0", retain=True)
         listener.heard.clear()
@@ -60,10 +60,10 @@ def _start(bench: Bench, name: str, program: list[object], **options: bool) -> t
 
 def idle(bench: Bench) -> Iterator[Row]:
     """One agent hears nothing while another hears a sensor of all six pollutants."""
-    hour = rig.last_full_hour()
-    quiet, busy = bench.agent("quiet", 1, hour), rig.Agent(bench.folder / "busy", bench.broker.port, name="busy")
+    hour = harness.last_full_hour()
+    quiet, busy = bench.agent("quiet", 1, hour), harness.Agent(bench.folder / "busy", bench.broker.port, name="busy")
     sample = {name: value for name, value in bench.history(0, hour).at(-1).items() if name in POLLUTANTS}
-    with rig.Listener(bench.broker.config) as listener, quiet, busy:
+    with harness.Listener(bench.broker.config) as listener, quiet, busy:
         quiet.online(listener)
         listener.send(bench.reading(0, hour), "s0")
         listener.expect("s0/forecast", lambda message: message["origin"] == rfc3339(hour, UTC))
@@ -78,7 +78,7 @@ def idle(bench: Bench) -> Iterator[Row]:
         yield Row(f"{what}: written to disk", (last[1] - first[1]) / 1e6 * DAY / IDLE_SECONDS, "MB a day")
 
 
-def _use(agent: rig.Agent) -> tuple[float, int]:
+def _use(agent: harness.Agent) -> tuple[float, int]:
     return processor_time(agent.process), psutil.Process(agent.process.pid).io_counters().write_bytes
 
 

@@ -10,17 +10,18 @@ import numpy as np
 from bench import Bench, Row
 
 from hazecast.air.quality import check
-from hazecast.forecast.bundle import Bundle, load_bundle
-from hazecast.forecast.forecaster import Forecaster
-from hazecast.inputs.files.write import station_csv
-from rig import NOON
+from hazecast.forecasting.bundle import Bundle, load_bundle
+from hazecast.forecasting.forecaster import Forecaster
+from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.inputs.station_file import station_csv
+from support.harness import NOON
 
 
 def forecast(bench: Bench) -> Iterator[Row]:
     from with_keras import keras_bundle
 
     def milliseconds(bundle: Bundle) -> float:
-        forecaster, cache, times = Forecaster(bundle), {}, []
+        forecaster, cache, times = Forecaster(bundle), [ScoreCache()], []
         hours = check(bench.history(0, NOON)).hours
         for _ in range(300):
             began = time.process_time()

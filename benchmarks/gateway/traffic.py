@@ -14,10 +14,10 @@ import numpy as np
 import psutil
 from bench import Bench, Row, processor_time
 
-import rig
 from hazecast.air.hours import HOUR, rfc3339
-from hazecast.service.client import visit
-from rig import NOON
+from hazecast.mqtt.client import temporary_client
+from support import harness
+from support.harness import NOON
 
 ROUND_TRIPS = 500
 SAMPLES, SAMPLING_STATIONS = 50_000, 10
@@ -67,18 +67,20 @@ def large_fleet(bench: Bench) -> Iterator[Row]:
 
 def ingest(bench: Bench) -> Iterator[Row]:
     """The samples wait at the broker while the subscriber is paused, so that the sender is not what is timed."""
-    hour = rig.last_full_hour()
+    hour = harness.last_full_hour()
     last, newest = f"s{SAMPLING_STATIONS - 1}", hour + (SAMPLES // SAMPLING_STATIONS - 1) / 2
-    with rig.Agent(bench.folder / "ingest", bench.broker.port, rig.stations(SAMPLING_STATIONS)) as agent:
-        with rig.Listener(bench.broker.config) as listener:
+    with harness.Agent(bench.folder / "ingest", bench.broker.port, harness.stations(SAMPLING_STATIONS)) as agent:
+        with harness.Listener(bench.broker.config) as listener:
             listener.expect("s0/health")
         with agent.store() as store:
 
             def all_stored() -> None:
-                rig.wait_for(lambda: store.inbox.last_time(last, time.time()) == newest, timeout=PATIENCE, pause=0.03)
+                harness.wait_for(
+                    lambda: store.readings.last_time(last, time.time()) == newest, timeout=PATIENCE, pause=0.03
+                )
 
             rate, cost = _flood(bench, agent.process, hour, all_stored)
-            assert sum(store.inbox.count(f"s{number}", hour) for number in range(SAMPLING_STATIONS)) == SAMPLES
+            assert sum(store.readings.count(f"s{number}", hour) for number in range(SAMPLING_STATIONS)) == SAMPLES
     with _paho(bench, SAMPLES) as counter:
         paho_rate, paho_cost = _flood(bench, counter, hour, counter.stdout.readline)
     yield Row("Durable ingest at QoS 1", rate, "a second", paho_rate, "paho, only counting", "0.5")
@@ -88,7 +90,7 @@ def ingest(bench: Bench) -> Iterator[Row]:
 def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int, wait: Callable[[], object]) -> tuple[float, float]:
     """Samples a second, and the subscriber's microseconds for each."""
     psutil.Process(subscriber.pid).suspend()
-    with visit(bench.broker.config) as client:
+    with temporary_client(bench.broker.config) as client:
         for number in range(SAMPLES):
             step, station = divmod(number, SAMPLING_STATIONS)
             stamp = rfc3339(hour + step // 2, UTC).replace("+", ".5+" if step % 2 else "+")
@@ -103,12 +105,12 @@ def _flood(bench: Bench, subscriber: subprocess.Popen, hour: int, wait: Callable
 
 
 @contextmanager
-def _announced(bench: Bench, count: int) -> Iterator[rig.Agent]:
+def _announced(bench: Bench, count: int) -> Iterator[harness.Agent]:
     """A running agent that has announced each station's hour before NOON."""
     with bench.agent("fleet", count, NOON, clock=NOON + HOUR) as agent:
         with agent.store() as store:
             last = f"hazecast/s{count - 1}/health"
-            rig.wait_for(lambda: store.outbox.last(last) and not len(store.outbox), timeout=PATIENCE, pause=0.2)
+            harness.wait_for(lambda: store.retained.last(last) and not len(store.outbox), timeout=PATIENCE, pause=0.2)
         yield agent
 
 
@@ -120,7 +122,7 @@ def _forecasts(bench: Bench, arrivals: SimpleQueue) -> Iterator[Callable[..., ob
         if not message.retain:
             arrivals.put(time.perf_counter())
 
-    with visit(bench.broker.config, ["hazecast/+/forecast"], hear) as client:
+    with temporary_client(bench.broker.config, ["hazecast/+/forecast"], hear) as client:
         time.sleep(1)  # the retained ones pass
         yield client.publish
 

@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from hazecast.cli.main import main
-from hazecast.forecast.bundle import Bundle, load_bundle
-from hazecast.service import models
-from hazecast_training.lstm.export import starter_weights
-from hazecast_training.lstm.network import build_network
+from hazecast.forecasting.bundle import Bundle, load_bundle
+from hazecast.service.hourly import models
+from hazecast_training.hourly.export import starter_weights
+from hazecast_training.hourly.network import build_network
 
 
 class KerasNetwork:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alerts.yard import INDEX, SMOG, Yard
 from hazecast.alerts.rules import Rule
+from support.alert_scenario import INDEX, SMOG, AlertScenario
 
 MEAN = Rule(id="mean", pollutant="pm25", above=75, window=3)
 HIGHER = Rule(id="smog", pollutant="pm25", above=110)
@@ -36,7 +36,7 @@ def play(yard, event):
             yard.revise(ago, **values)
         case "edit", rules:
             yard.rules = rules
-            yard.review()
+            yard.evaluate()
         case "jump", count:
             yard.wait(count)
             yard.wait(-count)
@@ -46,19 +46,19 @@ def play(yard, event):
 @given(events=anything)
 @settings(max_examples=25)
 def test_reviewing_again_says_nothing_with_or_without_the_forecast(standard, events):
-    yard = Yard(SMOG, INDEX, MEAN, standard=standard)
+    yard = AlertScenario(SMOG, INDEX, MEAN, standard=standard)
     for event in events:
         play(yard, event)
-        count, states = len(yard.messages), yard.states
-        yard.review()
-        yard.review(forecast=False)
+        count, states = len(yard.messages), yard.state
+        yard.evaluate()
+        yard.evaluate(forecast=False)
         assert yard.messages[count:] == []
-        assert yard.states == states
+        assert yard.state == states
 
 
 @given(events=anything)
 def test_each_episode_is_one_numbered_run_that_notifies_exactly_its_changes(events):
-    yard = Yard(SMOG, INDEX, MEAN)
+    yard = AlertScenario(SMOG, INDEX, MEAN)
     for event in events:
         play(yard, event)
     assert len({message["id"] for message in yard.messages}) == len(yard.messages)
@@ -83,7 +83,7 @@ def test_each_episode_is_one_numbered_run_that_notifies_exactly_its_changes(even
 @given(events=st.lists(st.one_of(hours, hours, revisions, waits), min_size=5, max_size=20))
 @pytest.mark.parametrize("rule", [SMOG, INDEX])
 def test_a_trusted_exceedance_in_the_last_hour_always_stands_as_a_warning(rule, events):
-    yard = Yard(rule)
+    yard = AlertScenario(rule)
     for event in events:
         play(yard, event)
         checked = yard.checked()
@@ -94,7 +94,7 @@ def test_a_trusted_exceedance_in_the_last_hour_always_stands_as_a_warning(rule, 
 
 @given(events=st.lists(st.one_of(hours, hours, waits, jumps), min_size=5, max_size=20))
 def test_without_revisions_only_clean_air_of_every_cause_clears(events):
-    yard, clean = Yard(INDEX), {"pm25": 67.5, "o3": 180}
+    yard, clean = AlertScenario(INDEX), {"pm25": 67.5, "o3": 180}
     for event in events:
         count = len(yard.sent())
         play(yard, event)
@@ -109,9 +109,9 @@ def test_without_revisions_only_clean_air_of_every_cause_clears(events):
 @given(events=anything)
 @settings(max_examples=20)
 def test_a_replay_from_nothing_gives_the_same_messages(events):
-    first, second = Yard(SMOG, INDEX), Yard(SMOG, INDEX)
+    first, second = AlertScenario(SMOG, INDEX), AlertScenario(SMOG, INDEX)
     for event in events:
         play(first, event)
         play(second, event)
-        second.review()
+        second.evaluate()
     assert first.messages == second.messages

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from hazecast.air.standards import BUILT_IN, load_standard
-from hazecast.alerts.rules import Rule, check_rule, default_rules, threshold_of
+from hazecast.alerts.rules import Rule, default_rules, threshold_of
+from hazecast.aqi.standards import BUILT_IN, load_standard
 from hazecast.errors import InputError
 
 
@@ -68,4 +68,4 @@ def test_a_rule_that_makes_no_sense_is_refused(change):
 )
 def test_a_rule_that_cannot_work_under_the_standard_says_why(standard, rule, words):
     with pytest.raises(InputError, match=words):
-        check_rule(Rule(id="smog", **rule), load_standard(standard))
+        threshold_of(Rule(id="smog", **rule), load_standard(standard))

@@ -2,13 +2,13 @@ from datetime import UTC
 
 import jsonschema
 
-from alerts.yard import Yard, told
 from hazecast.messages.alert import trial_alert
 from hazecast.messages.schemas import json_schema
+from support.alert_scenario import AlertScenario, told
 
 
 def test_two_missed_hours_pass_and_the_third_raises_the_alert():
-    yard = Yard()
+    yard = AlertScenario()
     yard.hours(pm25=[10, 11, 12], no2=[5, None, None])
     assert yard.sent("sensor") == []
     yard.hour(pm25=13)
@@ -21,20 +21,20 @@ def test_two_missed_hours_pass_and_the_third_raises_the_alert():
 
 
 def test_a_sensor_that_sends_error_codes_is_faulty_and_not_silent():
-    yard = Yard()
+    yard = AlertScenario()
     yard.hours(pm25=[10, -999, -999, -999])
     assert "PM2.5 sensor is faulty (sentinel" in yard.sent("sensor")[0]["text"]
 
 
 def test_each_pollutant_notifies_once_in_an_outage():
-    yard = Yard()
+    yard = AlertScenario()
     yard.hour(pm25=10, no2=5, o3=40)
     yard.hours(pm25=[10, 11] * 8, o3=[40, None, None, None] * 4)
     assert told(yard.sent("sensor")) == ["warning", "warning"]
 
 
 def test_silence_after_loaded_history_counts_from_the_first_review():
-    yard = Yard()
+    yard = AlertScenario()
     yard.stored = {0: {"pm25": 10}}
     yard.wait(100)
     yard.wait(3)
@@ -44,7 +44,7 @@ def test_silence_after_loaded_history_counts_from_the_first_review():
 
 
 def test_an_instrument_that_was_taken_out_is_let_go_after_a_week():
-    yard = Yard()
+    yard = AlertScenario()
     yard.hour(pm25=10, no2=5)
     yard.hours(pm25=[10, 11] * 83)
     assert told(yard.sent("sensor")) == ["warning"]
@@ -53,7 +53,7 @@ def test_an_instrument_that_was_taken_out_is_let_go_after_a_week():
 
 
 def test_a_wholly_silent_station_is_never_let_go():
-    yard = Yard()
+    yard = AlertScenario()
     yard.hour(pm25=10)
     for _ in range(30):
         yard.wait(24)

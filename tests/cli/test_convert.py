@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hazecast.cli.files import parse_moment
+from hazecast.api.arguments import to_time
 from hazecast.errors import InputError
 
 MADE_UP = """\
@@ -33,7 +33,7 @@ def test_every_option_reaches_the_reader(hazecast, export):
 
 
 @pytest.mark.parametrize(
-    ("options", "fix"), [((), "--dates day-first"), (("--unit", "smog=ppb"), "must start with one of pm25")]
+    ("options", "fix"), [((), "--dates day-first"), (("--unit", "smog=ppb"), "is not one of pm25")]
 )
 def test_a_refusal_is_one_message_and_exit_2(hazecast, export, options, fix):
     done = hazecast("convert", export, *options)
@@ -42,13 +42,13 @@ def test_a_refusal_is_one_message_and_exit_2(hazecast, export, options, fix):
 
 
 def test_writing_files_and_reading_toml_do_not_load_pandas():
-    code = "import sys, hazecast.inputs.files.write, hazecast.inputs.text; sys.exit('pandas' in sys.modules)"
+    code = "import sys, hazecast.inputs.station_file, hazecast.text; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_moments_are_on_the_station_clock():
     zone = ZoneInfo("Asia/Shanghai")
-    assert parse_moment("1970-01-02", zone) == 16 * 3600
-    assert parse_moment("1970-01-02T01:00Z", zone) == 25 * 3600
+    assert to_time("1970-01-02", zone, "since") == 16 * 3600
+    assert to_time("1970-01-02T01:00Z", zone, "since") == 25 * 3600
     with pytest.raises(InputError, match="2025-03-01"):
-        parse_moment("01/02/2025", zone)
+        to_time("01/02/2025", zone, "since")

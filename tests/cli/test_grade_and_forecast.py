@@ -7,17 +7,13 @@ import jsonschema
 import pytest
 from rich.console import Console
 
-from hazecast.air.quality import check
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.standards import BUILT_IN, load_standard
-from hazecast.cli.display import badge, forecast_view, now_view, outlook_view
-from hazecast.inputs.files.write import station_csv
+from hazecast.aqi.standards import BUILT_IN, load_standard
+from hazecast.cli.views.messages import badge, forecast_view, now_view, outlook_view
 from hazecast.inputs.simulated import simulate
-from hazecast.messages.forecast import forecast_message
-from hazecast.messages.now import now_message
-from hazecast.messages.outlook import outlook_message
+from hazecast.inputs.station_file import station_csv
 from hazecast.messages.schemas import json_schema
-from made_up import made_up_forecasts, made_up_hours
+from support.factories import forecast_of, made_up_hours, now_of, outlook_of
 
 
 @pytest.fixture
@@ -99,10 +95,10 @@ def render(*views, **options):
 def test_views_name_the_standard_and_keep_a_strangers_text_harmless(name):
     hours, standard, station = simulate(72), load_standard(name), "[/bold]\x1b[2J"
     text = render(
-        now_view(now_message(station, check(hours), standard, POLLUTANTS, {}, 0)),
-        forecast_view(forecast_message(station, hours, made_up_forecasts(hours, pm25=80, co=1), standard, (), 0)),
-        forecast_view(forecast_message(station, hours, made_up_forecasts(hours), standard, (), 0)),
-        outlook_view(outlook_message(station, hours, None, standard, POLLUTANTS, 0)),
+        now_view(now_of(hours, standard, station=station, expected=POLLUTANTS)),
+        forecast_view(forecast_of(hours, standard, {"pm25": 80, "co": 1}, station=station)),
+        forecast_view(forecast_of(hours, standard, {}, station=station)),
+        outlook_view(outlook_of(hours, standard, station=station, expected=POLLUTANTS)),
         force_terminal=False,
     )
     assert text.count("[/bold]?[2J") == 4

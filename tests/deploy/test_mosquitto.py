@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-import rig
+from hazecast.config.schema import BrokerConfig
 from hazecast.errors import HazecastError
-from hazecast.service.config import BrokerConfig
+from support import harness
 
-pytestmark = pytest.mark.skipif(not rig.MOSQUITTO, reason="needs Mosquitto")
+pytestmark = pytest.mark.skipif(not harness.MOSQUITTO, reason="needs Mosquitto")
 PASSWORD = "made-up"
 
 
@@ -18,35 +18,39 @@ def broker(tmp_path):
     passwords.write_text("".join(f"{user}:{PASSWORD}\n" for user in ("hazecast", "sensor", "subscriber")))
     subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
     settings = (
-        (rig.DEPLOY / "mosquitto/hazecast.conf")
+        (harness.DEPLOY / "mosquitto/hazecast.conf")
         .read_text()
         .replace("listener 1883", f"persistence_location {tmp_path}/")  # the rig listens on loopback alone
         .replace("/etc/mosquitto/passwd", str(passwords))
-        .replace("/etc/mosquitto/acl", str(rig.DEPLOY / "mosquitto/acl"))
+        .replace("/etc/mosquitto/acl", str(harness.DEPLOY / "mosquitto/acl"))
     )
-    with rig.Broker(tmp_path / "broker", settings) as running:
+    with harness.Broker(tmp_path / "broker", settings) as running:
         yield running
 
 
 def user(broker, name, password=PASSWORD):
-    return rig.Listener(BrokerConfig(port=broker.port, username=name, password=password), ["#"])
+    return harness.Listener(BrokerConfig(port=broker.port, username=name, password=password), ["#"])
 
 
 def test_everyone_must_log_in(broker):
-    for stranger in (rig.Listener(broker.config), user(broker, "sensor", "wrong")):
+    for stranger in (harness.Listener(broker.config), user(broker, "sensor", "wrong")):
         with pytest.raises(HazecastError, match="refused the login"):
             stranger.start()
 
 
 def test_a_reading_becomes_messages_for_subscribers_and_home_assistant(broker, tmp_path):
     login = f'username = "hazecast"\npassword = "{PASSWORD}"'
-    agent = rig.Agent(
-        tmp_path / "gateway", broker.port, rig.ONE_STATION + rig.SMOG_RULE, top="home_assistant = true", broker=login
+    agent = harness.Agent(
+        tmp_path / "gateway",
+        broker.port,
+        harness.ONE_STATION + harness.SMOG_RULE,
+        top="home_assistant = true",
+        broker=login,
     )
     with user(broker, "subscriber") as subscriber, user(broker, "sensor") as sensor, agent:
         agent.online(subscriber)
         sensor.publish("hazecast/yard/alert/smog", {"state": "forged"}, retain=True)
-        sensor.send(rig.hourly(rig.last_full_hour(), pm25=200))
+        sensor.send(harness.hourly(harness.last_full_hour(), pm25=200))
         for topic in ("now", "forecast", "health"):
             subscriber.expect(f"yard/{topic}")
         subscriber.expect("yard/alert/smog", lambda alert: alert["state"] == "warning")
@@ -54,6 +58,6 @@ def test_a_reading_becomes_messages_for_subscribers_and_home_assistant(broker, t
         def home_assistant():
             return {topic.rpartition("/")[2] for topic, *_ in list(subscriber.heard) if topic.startswith("homeass")}
 
-        rig.wait_for(lambda: home_assistant() == {"config", "state"}, "Home Assistant's discovery")
+        harness.wait_for(lambda: home_assistant() == {"config", "state"}, "Home Assistant's discovery")
         assert {"state": "forged"} not in subscriber.messages("yard/alert/smog")
         assert not sensor.heard

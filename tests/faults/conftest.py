@@ -2,16 +2,16 @@
 
 import pytest
 
-import rig
+from support import harness
 
 
 @pytest.fixture(autouse=True)
 def _needs_mosquitto():
-    if not rig.MOSQUITTO:
+    if not harness.MOSQUITTO:
         pytest.skip("needs Mosquitto")
 
 
 @pytest.fixture
 def broker(tmp_path):
-    with rig.Broker(tmp_path / "broker", rig.shipped_settings()) as running:
+    with harness.Broker(tmp_path / "broker", harness.shipped_settings()) as running:
         yield running

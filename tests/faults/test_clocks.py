@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-import rig
 from hazecast.air.hours import DAY, HOUR, load_zone, rfc3339
-from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
-from rig import NOON, hourly, wait_for
+from hazecast.inputs.station_file import station_csv
+from support import harness
+from support.harness import NOON, hourly, wait_for
 
 
 def step(agent, moment):
@@ -46,7 +46,7 @@ def test_wrong_clocks_hang_nothing_double_no_hour_and_purge_no_history(tmp_path,
 
     agent.settle()
     with agent.store() as store:
-        assert store.archive.everything("yard", UTC)["pm25"].tolist() == [*history["pm25"], 11, 12, 13, 14]
+        assert store.hours.everything("yard", UTC)["pm25"].tolist() == [*history["pm25"], 11, 12, 13, 14]
     assert listener.messages("yard/health")[-1]["status"] != "stale"
     assert [message["state"] for message in listener.messages("yard/alert/sensor")][-1:] in ([], ["clear"])
 
@@ -55,7 +55,7 @@ def test_wrong_clocks_hang_nothing_double_no_hour_and_purge_no_history(tmp_path,
 def test_a_device_on_local_time_gets_through_a_change_of_summer_time(start_agent, listener, night):
     zone, start = load_zone("Europe/Berlin"), int(datetime.fromisoformat(night).timestamp())
     source = '[[station.source]]\ntopic = "tele/yard/SENSOR"\nformat = "tasmota"'
-    agent = start_agent(rig.ONE_STATION.replace("UTC", zone.key) + source, clock=start)
+    agent = start_agent(harness.ONE_STATION.replace("UTC", zone.key) + source, clock=start)
     for moment in range(start + 5, start + 5 * HOUR + 300, 300):
         hour = moment - moment % HOUR
         agent.set_clock(moment)
@@ -63,8 +63,8 @@ def test_a_device_on_local_time_gets_through_a_change_of_summer_time(start_agent
         listener.publish("tele/yard/SENSOR", {"Time": stamp, "PMS5003": {"PM2.5": 10 + (hour - start) // HOUR}})
         listener.publish("tele/yard/SENSOR", "{")  # a rejection has the waiting sample saved at once
         with agent.store() as store:
-            wait_for(lambda: store.inbox.last_time("yard", moment + 1) == moment)  # noqa: B023
+            wait_for(lambda: store.readings.last_time("yard", moment + 1) == moment)  # noqa: B023
     agent.set_clock(start + 5 * HOUR + 90)
     forecast_from(listener, start + 4 * HOUR, zone)
     with agent.store() as store:
-        assert store.archive.everything("yard", zone)["pm25"].tolist() == [10, 11, 12, 13, 14]
+        assert store.hours.everything("yard", zone)["pm25"].tolist() == [10, 11, 12, 13, 14]

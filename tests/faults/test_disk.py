@@ -7,9 +7,9 @@ from datetime import UTC
 import psutil
 import pytest
 
-import rig
 from hazecast.air.hours import HOUR, rfc3339
-from rig import hourly, wait_for
+from support import harness
+from support.harness import hourly, wait_for
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def refusing_writes(agent):
 
 def survive(agent, listener, fault, *, killed):
     """If the agent is killed during the fault, only what it left unacknowledged can come back."""
-    hour = rig.last_full_hour()
+    hour = harness.last_full_hour()
     listener.expect("yard/health")
     agent.settle()
     with fault:
@@ -61,7 +61,7 @@ def survive(agent, listener, fault, *, killed):
     wait_for(lambda: listener.messages("_agent/gateway")[-1]["problems"] == {})
     agent.settle()
     with agent.store() as store:
-        assert store.archive.everything("yard", UTC)["pm25"].tolist() == list(range(99, -1, -1))
+        assert store.hours.everything("yard", UTC)["pm25"].tolist() == list(range(99, -1, -1))
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -75,13 +75,13 @@ def test_a_start_on_a_full_disk(small_disk, start_agent, listener):
     with filled(small_disk):
         agent.start()
         listener.expect("_agent/gateway", lambda message: "storage" in message["problems"])
-        listener.send(hourly(rig.last_full_hour(), pm25=9))
+        listener.send(hourly(harness.last_full_hour(), pm25=9))
     listener.expect("yard/forecast")
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux")
 def test_a_disk_that_takes_no_writes(tmp_path, broker, listener):
-    agent = rig.Agent(tmp_path, broker.port)
+    agent = harness.Agent(tmp_path, broker.port)
     (tmp_path / "agent.log").symlink_to(os.devnull)
     with agent:
         survive(agent.online(listener), listener, refusing_writes(agent), killed=False)

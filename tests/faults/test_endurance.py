@@ -4,11 +4,11 @@ from contextlib import closing
 
 import psutil
 
-import rig
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.inputs.simulated import simulate
-from hazecast.service.database import read_database
-from rig import NOON, hourly, wait_for
+from hazecast.storage.database import read_database
+from support import harness
+from support.harness import NOON, hourly, wait_for
 
 
 def rubbish(chance, good):
@@ -31,7 +31,7 @@ def rubbish(chance, good):
 
 def test_rubbish_among_good_readings_changes_nothing(start_agent, listener, long):
     count, chance, hours = 100_000 if long else 5000, random.Random(4), simulate(100, until=NOON)
-    agent = start_agent(rig.stations(2), clock=NOON + 100)
+    agent = start_agent(harness.stations(2), clock=NOON + 100)
     readings = [hourly(hours.time(row), **hours.at(row)) for row in range(len(hours))]
     for reading in readings:
         listener.send(reading, "s0")
@@ -80,5 +80,5 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     assert resident[days - 1] < 1.05 * resident[early]
     assert size[days - 1] < 1.1 * size[full]
     with agent.store() as store:
-        assert len(store.archive.everything("yard", hours.zone)) <= 24 * (kept + 1)
+        assert len(store.hours.everything("yard", hours.zone)) <= 24 * (kept + 1)
     print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")

@@ -8,19 +8,18 @@ from collections import defaultdict
 from datetime import UTC
 from threading import Event, Thread
 
-import rig
 from hazecast.air.hours import HOUR, rfc3339
-from hazecast.forecast.bundle import load_bundle
-from hazecast.service.config import load_config
-from hazecast.service.models import candidates
-from hazecast.service.shelf import EVERY_STATION, Shelf
-from rig import NOON, hourly, renamed_starter, wait_for
+from hazecast.config.loading import load_config
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.storage.model_registry import EVERY_STATION, ModelRegistry
+from support import harness
+from support.harness import NOON, hourly, renamed_starter, wait_for
 
 
 def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
     """Before each kill one more station turns smoggy, while samples pour into another."""
     kills, chance = 200 if long else 6, random.Random(9)
-    agent = start_agent(rig.ONE_STATION + rig.stations(kills) + rig.SMOG_RULE, clock=NOON + HOUR + 100)
+    agent = start_agent(harness.ONE_STATION + harness.stations(kills) + harness.SMOG_RULE, clock=NOON + HOUR + 100)
     sent, done = [], Event()
 
     def pour():
@@ -47,7 +46,7 @@ def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
     def stored():
         with agent.store() as store:
             hours = range(NOON - 100 * HOUR, NOON, HOUR)
-            return [r.time for hour in hours for r in store.inbox.readings("yard", hour).get("", [])]
+            return [r.time for hour in hours for r in store.readings.of_hour("yard", hour).get("", [])]
 
     wait_for(lambda: len(stored()) >= len(sent), "every reading", timeout=280, pause=0.2)
     assert stored() == sent
@@ -67,7 +66,7 @@ def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
 DYING_INSTALL = """
 import os, sys
 from pathlib import Path
-from hazecast.service.shelf import EVERY_STATION, Shelf
+from hazecast.storage.model_registry import EVERY_STATION, ModelRegistry
 state, bundle, left = sys.argv[1], sys.argv[2], [int(sys.argv[3])]
 def count(event, arguments):
     if event.startswith(("open", "os.", "shutil.")) and arguments and state in str(arguments[0]):
@@ -75,20 +74,20 @@ def count(event, arguments):
         if left[0] < 0:
             os._exit(9)
 sys.addaudithook(count)
-Shelf(Path(state)).install(Path(bundle), EVERY_STATION)
+ModelRegistry(Path(state)).install(Path(bundle), EVERY_STATION)
 """
 
 
 def test_a_killed_install_leaves_the_old_model_or_the_new(tmp_path, long):
-    config = load_config(rig.Agent(tmp_path, 1883).config)
-    shelf, new, names = Shelf(config.state_dir), renamed_starter(tmp_path / "new", "new"), []
-    shelf.install(renamed_starter(tmp_path / "old", "old"), EVERY_STATION)
+    config = load_config(harness.Agent(tmp_path, 1883).config)
+    registry, new, names = ModelRegistry(config.state_dir), renamed_starter(tmp_path / "new", "new"), []
+    registry.install(renamed_starter(tmp_path / "old", "old"), EVERY_STATION)
     shutil.copytree(config.state_dir, tmp_path / "before")
     for step in itertools.count(0, 1 if long else 5):
         shutil.rmtree(config.state_dir)
         shutil.copytree(tmp_path / "before", config.state_dir)
         code = subprocess.run([sys.executable, "-c", DYING_INSTALL, config.state_dir, new, str(step)], check=False)
-        names.append(load_bundle(candidates(config, shelf.active(), "yard")[0]).name)
+        names.append(load_bundle(registry.resolve("yard")).name)
         if code.returncode != 9:
             break
     assert code.returncode == 0

@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-import rig
 from hazecast.air.hours import DAY, HOUR, rfc3339
-from hazecast.service.config import BrokerConfig
-from rig import NOON, hourly, wait_for
+from hazecast.config.schema import BrokerConfig
+from support import harness
+from support.harness import NOON, hourly, wait_for
 
 
 def expiry(message):
@@ -14,13 +14,13 @@ def expiry(message):
 
 
 def retained(broker, topic):
-    with rig.Listener(broker.config) as newcomer:
+    with harness.Listener(broker.config) as newcomer:
         return newcomer.expect(topic)
 
 
 def test_a_restarted_broker_gets_the_retained_state_back(broker, listener, start_agent):
-    start_agent(rig.ONE_STATION + rig.SMOG_RULE)
-    listener.send(hourly(rig.last_full_hour(), pm25=200))
+    start_agent(harness.ONE_STATION + harness.SMOG_RULE)
+    listener.send(hourly(harness.last_full_hour(), pm25=200))
     before = {kind: listener.expect(f"yard/{kind}") for kind in ("now", "forecast", "alert/smog")}
     broker.stop()
     broker.start()
@@ -28,7 +28,7 @@ def test_a_restarted_broker_gets_the_retained_state_back(broker, listener, start
 
 
 def test_three_days_without_the_broker_are_caught_up(tmp_path, broker, listener):
-    with rig.Line(broker.port) as line, rig.Agent(tmp_path, line.port, clock=NOON + HOUR) as agent:
+    with harness.Line(broker.port) as line, harness.Agent(tmp_path, line.port, clock=NOON + HOUR) as agent:
         agent.online(listener)
         listener.send(hourly(NOON, pm25=10))
         listener.expect("yard/forecast")
@@ -49,15 +49,15 @@ def test_three_days_without_the_broker_are_caught_up(tmp_path, broker, listener)
         assert listener.expect("yard/health", lambda m: m["rejected"])["rejected"] == {"backlog": 72}
         agent.settle()
         with agent.store() as store:
-            assert store.archive.everything("yard", UTC)["pm25"].tolist() == [10 + age % 5 for age in range(73)]
+            assert store.hours.everything("yard", UTC)["pm25"].tolist() == [10 + age % 5 for age in range(73)]
         assert listener.messages("yard/alert/sensor") == []
 
 
 def test_a_warning_outlives_three_days_without_the_broker(tmp_path, broker, listener):
     """The agent runs on, so what it has to say meanwhile waits in its outbox."""
     with (
-        rig.Line(broker.port) as line,
-        rig.Agent(tmp_path, line.port, rig.ONE_STATION + rig.SMOG_RULE, clock=NOON + HOUR) as agent,
+        harness.Line(broker.port) as line,
+        harness.Agent(tmp_path, line.port, harness.ONE_STATION + harness.SMOG_RULE, clock=NOON + HOUR) as agent,
     ):
         agent.online(listener)
         listener.send(hourly(NOON, pm25=200))
@@ -66,7 +66,7 @@ def test_a_warning_outlives_three_days_without_the_broker(tmp_path, broker, list
         for day in (1, 2, 3):
             agent.set_clock(NOON + day * DAY + 100)
             with agent.store() as store:
-                wait_for(lambda: expiry(store.outbox.last("hazecast/yard/alert/smog")) > NOON + day * DAY)  # noqa: B023
+                wait_for(lambda: expiry(store.retained.last("hazecast/yard/alert/smog")) > NOON + day * DAY)  # noqa: B023
         for age in range(1, 72):
             listener.send(hourly(NOON + age * HOUR, pm25=5 + age % 5))
         assert expiry(retained(broker, "yard/alert/smog")) < NOON + DAY
@@ -83,32 +83,37 @@ def shipped_gateway(tmp_path):
     users = ("hazecast", "sensor", "subscriber", "bridge")
     (tmp_path / "passwd").write_text("".join(f"{user}:CHANGE-ME\n" for user in users))
     subprocess.run(["mosquitto_passwd", "-U", tmp_path / "passwd"], check=True)
-    with rig.Broker(tmp_path / "central", rig.shipped_settings()) as central, rig.Line(central.port) as line:
-        settings = "".join((rig.DEPLOY / "mosquitto" / name).read_text() for name in ("hazecast.conf", "bridge.conf"))
+    with (
+        harness.Broker(tmp_path / "central", harness.shipped_settings()) as central,
+        harness.Line(central.port) as line,
+    ):
+        settings = "".join(
+            (harness.DEPLOY / "mosquitto" / name).read_text() for name in ("hazecast.conf", "bridge.conf")
+        )
         for shipped, here in {
             "listener 1883": f"persistence_location {tmp_path}/",
             "/etc/mosquitto/passwd": tmp_path / "passwd",
-            "/etc/mosquitto/acl": rig.DEPLOY / "mosquitto/acl",
+            "/etc/mosquitto/acl": harness.DEPLOY / "mosquitto/acl",
             "central.example.org:8883": f"127.0.0.1:{line.port}",
             "bridge_cafile": "#",
             "restart_timeout 5 60": "restart_timeout 1",
         }.items():
             settings = settings.replace(shipped, str(here))
-        with rig.Broker(tmp_path / "gateway", settings) as gateway:
+        with harness.Broker(tmp_path / "gateway", settings) as gateway:
             yield gateway, line, central
 
 
 def test_a_bridge_cut_for_three_days_delivers_everything_in_order(tmp_path, shipped_gateway):
     gateway, line, central = shipped_gateway
     with pytest.raises(Exception, match="refused the login"):
-        rig.Listener(gateway.config).start()
+        harness.Listener(gateway.config).start()
 
     def user(name):
-        return rig.Listener(BrokerConfig(port=gateway.port, username=name, password="CHANGE-ME"))
+        return harness.Listener(BrokerConfig(port=gateway.port, username=name, password="CHANGE-ME"))
 
     login = 'username = "hazecast"\npassword = "CHANGE-ME"'
-    agent = rig.Agent(tmp_path, gateway.port, broker=login, clock=NOON + HOUR)
-    with user("subscriber") as near, user("sensor") as sensor, rig.Listener(central.config) as far, agent:
+    agent = harness.Agent(tmp_path, gateway.port, broker=login, clock=NOON + HOUR)
+    with user("subscriber") as near, user("sensor") as sensor, harness.Listener(central.config) as far, agent:
         agent.online(far)
         sensor.publish("hazecast/yard/alert/forged", {"state": "clear"})
         origins = [rfc3339(NOON + age * HOUR, UTC) for age in range(73)]

@@ -12,17 +12,18 @@ from threading import Event, Thread
 
 import pytest
 
-import rig
 from hazecast.air.hours import HOUR
+from hazecast.config.loading import load_config
+from hazecast.config.schema import BrokerConfig
 from hazecast.messages.envelope import encode
 from hazecast.messages.health import agent_message, health_message
-from hazecast.service.config import BrokerConfig, load_config
-from hazecast.service.embedded import embedded_broker, free_port
-from made_up import made_up_hours
+from hazecast.mqtt.embedded import embedded_broker, free_port
+from support import harness
+from support.factories import made_up_hours, now_of
 
 TOPIC = "tele/yard/SENSOR"
-TASMOTA = f'{rig.ONE_STATION}[[station.source]]\ntopic = "{TOPIC}"\nformat = "tasmota"\n'
-needs_mosquitto = pytest.mark.skipif(not rig.MOSQUITTO, reason="needs Mosquitto")
+TASMOTA = f'{harness.ONE_STATION}[[station.source]]\ntopic = "{TOPIC}"\nformat = "tasmota"\n'
+needs_mosquitto = pytest.mark.skipif(not harness.MOSQUITTO, reason="needs Mosquitto")
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def tasmota(broker_config, *, hours_east=0, dead=False):
             particles = {} if dead else {"PMS5003": {"PM2.5": 51, "PM10": 66}}
             link.publish(TOPIC, {"Time": stamp, **particles, "BME280": {"Temperature": 8.4}, "TempUnit": "C"})
 
-    with rig.Listener(broker_config, ()) as link:
+    with harness.Listener(broker_config, ()) as link:
         thread = Thread(target=send)
         thread.start()
         try:
@@ -121,7 +122,7 @@ def test_doctor_leaves_a_running_agent_alone_and_fails_a_dead_one(hazecast, brok
 
 
 def test_doctor_finds_a_dead_sensor_a_corrupt_database_and_a_bad_model(hazecast, broker, tmp_path):
-    agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA, top='model = "."')
+    agent = harness.Agent(tmp_path / "gateway", broker.port, TASMOTA, top='model = "."')
     agent.state_dir.mkdir()
     (agent.state_dir / "hazecast.db").write_bytes(b"not a database" * 100)
     with tasmota(broker.config, dead=True):
@@ -134,8 +135,8 @@ def test_doctor_finds_a_dead_sensor_a_corrupt_database_and_a_bad_model(hazecast,
 @needs_mosquitto
 def test_an_acl_that_drops_messages_is_noticed(hazecast, tmp_path):
     (tmp_path / "acl").write_text("topic read #\n")
-    with rig.Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker:
-        agent = rig.Agent(tmp_path / "gateway", broker.port)
+    with harness.Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker:
+        agent = harness.Agent(tmp_path / "gateway", broker.port)
         _, found = checks(hazecast, "--config", agent.config, "--seconds", 0.1)
     assert found["permission"].startswith("fail: a probe")
     assert found["source yard"].startswith("fail: hazecast/yard/reading: nothing came")
@@ -143,15 +144,17 @@ def test_an_acl_that_drops_messages_is_noticed(hazecast, tmp_path):
 
 @needs_mosquitto
 def test_the_shipped_acl_admits_the_tools_and_keeps_a_subscriber_from_publishing(hazecast, tmp_path):
-    passwords, acl = tmp_path / "passwd", shutil.copy(rig.DEPLOY / "mosquitto/acl", tmp_path)
+    passwords, acl = tmp_path / "passwd", shutil.copy(harness.DEPLOY / "mosquitto/acl", tmp_path)
     passwords.write_text("hazecast:pw\nsensor:pw\nsubscriber:pw\n")
     subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
-    with rig.Broker(tmp_path, f"password_file {passwords}\nacl_file {acl}") as broker:
+    with harness.Broker(tmp_path, f"password_file {passwords}\nacl_file {acl}") as broker:
         sensor, subscriber = (
             BrokerConfig(port=broker.port, username=name, password="pw") for name in ("sensor", "subscriber")
         )
-        agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA, broker='username = "hazecast"\npassword = "pw"')
-        with rig.Listener(subscriber) as listener, agent, tasmota(sensor):
+        agent = harness.Agent(
+            tmp_path / "gateway", broker.port, TASMOTA, broker='username = "hazecast"\npassword = "pw"'
+        )
+        with harness.Listener(subscriber) as listener, agent, tasmota(sensor):
             listener.expect("yard/health")
             ok, found = checks(hazecast, "--config", agent.config)
             assert ok, found
@@ -164,7 +167,7 @@ def test_the_shipped_acl_admits_the_tools_and_keeps_a_subscriber_from_publishing
 
 
 def test_doctor_names_a_wrong_zone_and_what_the_agent_rejected(hazecast, broker, listener, tmp_path):
-    agent = rig.Agent(tmp_path / "gateway", broker.port, TASMOTA)
+    agent = harness.Agent(tmp_path / "gateway", broker.port, TASMOTA)
     health = health_message(
         "yard",
         name="yard",
@@ -193,7 +196,7 @@ def test_tls_needs_the_authority(hazecast, tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "broker.pem")
-    with rig.Broker(tmp_path, f"allow_anonymous true\ncertfile {pem}\nkeyfile {pem}") as broker:
+    with harness.Broker(tmp_path, f"allow_anonymous true\ncertfile {pem}\nkeyfile {pem}") as broker:
         _, untrusted = checks(hazecast, *at(broker), "--tls")
         _, trusted = checks(hazecast, *at(broker), "--ca-file", tmp_path / "ca.pem")
     assert "is not trusted" in untrusted["broker"]
@@ -202,8 +205,8 @@ def test_tls_needs_the_authority(hazecast, tmp_path):
 
 
 def test_status_from_the_store_and_from_afar(hazecast, broker, listener, start_agent):
-    agent = start_agent(rig.ONE_STATION + 'name = "[bold]=1+1[/]站"\n')
-    listener.send(rig.hourly(rig.last_full_hour(), pm25=200, pm10=230))
+    agent = start_agent(harness.ONE_STATION + 'name = "[bold]=1+1[/]站"\n')
+    listener.send(harness.hourly(harness.last_full_hour(), pm25=200, pm10=230))
     listener.expect("yard/health", lambda health: health["last_hour"])
     for place in (("--config", agent.config), at(broker)):
         report = json.loads(hazecast("status", "--json", *place).stdout)
@@ -227,9 +230,9 @@ def test_status_from_the_store_and_from_afar(hazecast, broker, listener, start_a
 
 
 def test_expired_messages_never_read_as_fine(hazecast, broker, listener, start_agent):
-    long_ago = rig.last_full_hour() - 24 * HOUR
+    long_ago = harness.last_full_hour() - 24 * HOUR
     start_agent(clock=long_ago + HOUR + 60)
-    listener.send(rig.hourly(long_ago, pm25=200, pm10=230))
+    listener.send(harness.hourly(long_ago, pm25=200, pm10=230))
     listener.expect("yard/health", lambda health: health["last_hour"])
     listener.publish("hazecast/junk/now", {"expires": "soon"}, retain=True)
 
@@ -254,7 +257,7 @@ def test_watch_follows_news_silence_and_a_test_alert(hazecast, broker, listener,
 
         try:
             line_with("agent gateway: is online")
-            listener.send(rig.hourly(rig.last_full_hour(), pm25=200, pm10=230))
+            listener.send(harness.hourly(harness.last_full_hour(), pm25=200, pm10=230))
             assert "PM2.5  200 ug/m3" in line_with("yard now")
             assert "WARNING" in line_with("yard alert/index")
             assert hazecast("test-alert", "--config", agent.config).returncode == 0
@@ -262,7 +265,7 @@ def test_watch_follows_news_silence_and_a_test_alert(hazecast, broker, listener,
             fading = agent_message("other", online=True, problems={}, totals={}, issued=time.time() - 179)
             listener.publish("hazecast/_agent/other", encode(fading))
             line_with("agent other: is silent")
-            with rig.Listener(broker.config) as late:
+            with harness.Listener(broker.config) as late:
                 late.expect("yard/health")
             assert late.messages("yard/test-alert") == []
             broker.stop()
@@ -273,12 +276,10 @@ def test_watch_follows_news_silence_and_a_test_alert(hazecast, broker, listener,
 
 @needs_mosquitto
 def test_status_sees_more_stations_than_the_broker_would_queue(hazecast, broker):
-    from hazecast.air.quality import check
-    from hazecast.air.standards import load_standard
-    from hazecast.messages.now import now_message
+    from hazecast.aqi.standards import load_standard
 
-    hour = encode(now_message("any", check(made_up_hours(pm25=[12])), load_standard("us-epa"), (), {}, 0))
-    with rig.Listener(broker.config, ()) as link:
+    hour = encode(now_of(made_up_hours(pm25=[12]), load_standard("us-epa"), station="any"))
+    with harness.Listener(broker.config, ()) as link:
         sent = [link.client.publish(f"hazecast/s{n}/now", hour, qos=1, retain=True) for n in range(1500)]
         sent[-1].wait_for_publish(30)
     lines = hazecast("status", *at(broker)).stdout.splitlines()

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.air.readings import Reading
-from hazecast.cli.connection import broker_config, parse_address
-from hazecast.cli.interview import ask_gas_units
+from hazecast.cli.options.broker import broker_config, parse_address
+from hazecast.cli.views.interview import ask_gas_units
+from hazecast.config.schema import BrokerConfig, Config, StationConfig
+from hazecast.config.stations import StationRegistry
 from hazecast.errors import InputError
-from hazecast.field.discovery import Discovery
-from hazecast.field.draft import draft
-from hazecast.field.published import read_message
-from hazecast.field.sources import Heard, judge, zone_mistake
-from hazecast.field.summary import Alert, Headline, Summary, worst_first
+from hazecast.field.doctor.sources import Heard, judge, zone_mistake
+from hazecast.field.setup.config_text import config_text
+from hazecast.field.setup.discovery import Discovery
+from hazecast.field.status.published import read_message
+from hazecast.field.status.summary import Alert, Headline, Summary, worst_first
 from hazecast.messages.health import agent_message
-from hazecast.service.config import BrokerConfig, Config, StationConfig
-from hazecast.service.roster import Roster
 
 NOW = 1_767_225_600
 AIR = {"pm25": 12.0, "pm10": 20.0}
@@ -83,7 +83,9 @@ def samples(every, last_ago, values=AIR, period=0):
     ],
 )
 def test_a_source_is_judged_by_its_own_pace(known, result, words):
-    (route,) = Roster(Config(station=[StationConfig(id="yard", timezone="UTC")])).routes("hazecast/yard/reading")
+    (route,) = StationRegistry(Config(station=[StationConfig(id="yard", timezone="UTC")])).routes(
+        "hazecast/yard/reading"
+    )
     verdict = judge(Heard(route, **known), 10, NOW)
     assert verdict[0] == result
     assert words in verdict[1]
@@ -103,9 +105,9 @@ def test_a_source_is_judged_by_its_own_pace(known, result, words):
 )
 def test_stamps_that_are_whole_hours_off_are_a_zone_mistake(stamp, timezone, words):
     source = {"topic": "tele/yard/SENSOR", "format": "tasmota", "timezone": timezone}
-    roster = Roster(Config(station=[{"id": "yard", "timezone": "Europe/Berlin", "source": [source]}]))
+    registry = StationRegistry(Config(station=[{"id": "yard", "timezone": "Europe/Berlin", "source": [source]}]))
     payload = json.dumps({"Time": stamp, "SDS0X1": {"PM2.5": 5}}).encode()
-    mistake = zone_mistake(*roster.routes(source["topic"]), source["topic"], payload, NOW)
+    mistake = zone_mistake(*registry.routes(source["topic"]), source["topic"], payload, NOW)
     assert words in mistake if words else mistake is None
 
 
@@ -113,7 +115,7 @@ def drafted(messages, zone=UTC):
     found = Discovery(zone)
     for topic, payload in messages:
         found.hear(topic, (payload if isinstance(payload, str) else json.dumps(payload)).encode(), NOW, retained=False)
-    text = draft(BrokerConfig(), "us-epa", zone, found.stations() or {"station": None}, NOW)
+    text = config_text(BrokerConfig(), "us-epa", zone, found.stations() or {"station": None}, NOW)
     return Config.model_validate(tomllib.loads(text)), text
 
 
@@ -164,7 +166,7 @@ def test_gas_units_are_asked_for_unless_the_device_names_another(monkeypatch):
     ]:
         found.hear(topic, json.dumps(payload).encode(), NOW, retained=False)
     monkeypatch.setattr("typer.prompt", lambda question, *_, **__: asked.append(question) or next(answers))
-    text = draft(BrokerConfig(), "us-epa", UTC, ask_gas_units(found.stations(), UTC), NOW)
+    text = config_text(BrokerConfig(), "us-epa", UTC, ask_gas_units(found.stations(), UTC), NOW)
     assert [question.split(" (")[0] for question in asked] == [
         f"Unit of {gas} from tele/yard/SENSOR" for gas in ("NO2 10", "NO2 10", "O3 20")
     ]

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from hazecast.air.quantities import COLUMN
-from hazecast.air.standards import load_standard
-from hazecast.forecast.bundle import load_bundle
-from hazecast.forecast.distribution import Q10, Q50, Q90
-from hazecast.forecast.features import describe
-from hazecast.forecast.forecaster import Forecaster
-from hazecast.forecast.outlook import log_quantiles
-from hazecast.forecast.outlook_inputs import daily_inputs, last_closed_date
-from made_up import patterned_hours
+from hazecast.aqi.standards import load_standard
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.forecasting.daily.features import daily_inputs, last_closed_date
+from hazecast.forecasting.daily.outlook import log_quantiles
+from hazecast.forecasting.distribution import Q10, Q50, Q90
+from hazecast.forecasting.forecaster import Forecaster
+from hazecast.forecasting.hourly.features import build_features
+from support.factories import patterned_hours
 
 STORED = Path(__file__).with_name("stored")
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -26,10 +26,10 @@ STANDARDS = ("us-epa", "cn-2012", "eu-eea")  # between them, each kind of daily 
 def format_1_arrays():
     """The inputs and outputs of both models, on a made-up station."""
     bundle, hours = load_bundle(STORED / "bundle-format-1"), patterned_hours(800, BERLIN)
-    features = describe(hours, ORIGINS)
+    features = build_features(hours, ORIGINS)
     arrays = {
         "hourly inputs": features.inputs,
-        "hourly level": features.level,
+        "hourly level": features.last,
         "hourly scale": features.scale,
         "hourly quantiles": Forecaster(bundle).forecast(hours, ORIGINS).quantiles,
     }

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from hazecast.air.hours import HOUR, rfc3339
-from hazecast.service import database
-from hazecast.service.database import FILE_NAME, MIGRATIONS, open_database
-from offline import OfflineAgent
-from rig import NOON, ONE_STATION, SMOG_RULE
+from hazecast.storage import database
+from hazecast.storage.database import FILE_NAME, MIGRATIONS, open_database
+from support.harness import NOON, ONE_STATION, SMOG_RULE
+from support.offline import OfflineAgent
 
 STORED = Path(__file__).with_name("stored")
-VERSIONS = range(1, len(MIGRATIONS) + 1)
+VERSIONS = (1,)  # those that a release wrote
 
 
 def restore(version, folder):
@@ -41,8 +41,8 @@ def test_the_agent_carries_on_where_it_was(tmp_path, monkeypatch, version, later
     restore(version, tmp_path)
     with OfflineAgent(tmp_path, ONE_STATION + SMOG_RULE) as agent:
         agent.run_at(NOON + 2 * HOUR + 1500)
-        assert agent.store.archive.everything("yard", UTC)["pm25"].tolist() == [150, 200, 210]
-        assert agent.store.archive.get("yard", NOON)[0].rejected == {"no2": (400, "calibrating")}
+        assert agent.store.hours.everything("yard", UTC)["pm25"].tolist() == [150, 200, 210]
+        assert agent.store.hours.get("yard", NOON)[0].rejected == {"no2": (400, "calibrating")}
         assert agent.last("forecast")["origin"] == rfc3339(NOON + HOUR, UTC)
         assert agent.last("health")["status"] == "maintenance"
         alerts = agent.posted("alert/smog")

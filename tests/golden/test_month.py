@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from hazecast.air.hours import HOUR
-from offline import OfflineAgent
-from rig import NOON, hourly
+from support.harness import NOON, hourly
+from support.offline import OfflineAgent
 
 STORED = Path(__file__).with_name("stored")
 MONTH = STORED / "month.jsonl.xz"

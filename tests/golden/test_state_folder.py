@@ -6,7 +6,7 @@ from datetime import UTC
 from pathlib import Path
 
 from hazecast.air.hours import HOUR, rfc3339
-from rig import NOON, ONE_STATION, SMOG_RULE, hourly
+from support.harness import NOON, ONE_STATION, SMOG_RULE, hourly
 
 STORED = Path(__file__).with_name("stored")
 LAST_HOUR = NOON + 29 * HOUR

@@ -5,10 +5,10 @@ import time
 from datetime import UTC
 from pathlib import Path
 
-from hazecast.air.index import index_series
-from hazecast.air.standards import load_standard
+from hazecast.aqi.index import hourly_index
+from hazecast.aqi.standards import load_standard
 from hazecast.messages.alert import trial_alert
-from made_up import made_up_hours
+from support.factories import NONE, made_up_hours
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
@@ -19,7 +19,7 @@ def example(page, language):
 
 def test_the_example_table_gives_an_index(tmp_path):
     (tmp_path / "quarry.toml").write_text(example("standards.md", "toml"))
-    index = index_series(load_standard("quarry.toml", tmp_path), made_up_hours(pm10=[100, 101, 191]), ())
+    index = hourly_index(load_standard("quarry.toml", tmp_path), made_up_hours(pm10=[100, 101, 191]), NONE)
     assert index.value.tolist() == [1, 2, 3]
 
 

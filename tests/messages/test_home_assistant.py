@@ -5,16 +5,12 @@ import pytest
 from jinja2 import Environment, StrictUndefined
 
 from hazecast.air.hours import DAY, HOUR
-from hazecast.air.quality import check
-from hazecast.air.standards import BUILT_IN, load_standard
 from hazecast.alerts.rules import Rule
+from hazecast.aqi.standards import BUILT_IN, load_standard
 from hazecast.messages.alert import trial_alert
-from hazecast.messages.envelope import encode, station_topic
-from hazecast.messages.forecast import forecast_message
+from hazecast.messages.envelope import encode
 from hazecast.messages.home_assistant import home_assistant
-from hazecast.messages.now import now_message
-from hazecast.messages.outlook import outlook_message
-from made_up import NEW_YEAR, made_up_forecasts, made_up_hours
+from support.factories import NEW_YEAR, forecast_of, made_up_hours, now_of, outlook_of
 
 HOURS = made_up_hours(pm25=[80, 81] * 24, co=[1.1, 1.2] * 24, no2=[20, 21] * 23 + [20, None])
 MIDNIGHT = NEW_YEAR + 2 * DAY
@@ -27,17 +23,15 @@ JINJA = Environment(undefined=StrictUndefined)
 
 
 def announce(now, name="cn-2026", station="yard", smog=None):
-    standard, expected = load_standard(name), HOURS.expected()
-    forecasts = made_up_forecasts(HOURS, pm25=90, co=1, no2=20)
+    standard, common = load_standard(name), {"issued": MIDNIGHT, "station": station}
     messages = {
-        "now": now_message(station, check(HOURS), standard, expected, {}, MIDNIGHT),
-        "forecast": forecast_message(station, HOURS, forecasts, standard, expected, MIDNIGHT),
-        "outlook": outlook_message(station, HOURS, None, standard, expected, MIDNIGHT),
+        "now": now_of(HOURS, standard, **common),
+        "forecast": forecast_of(HOURS, standard, {"pm25": 90, "co": 1, "no2": 20}, **common),
+        "outlook": outlook_of(HOURS, standard, **common),
     }
     if smog:
         messages["alert/smog"] = trial_alert(station, HOURS.zone, MIDNIGHT)[1] | {"state": smog}
-    latest = {station_topic(station, kind): message for kind, message in messages.items()}
-    return json.loads(encode(home_assistant(station, "The yard", "gateway", standard, RULES, latest, now)))
+    return json.loads(encode(home_assistant(station, "The yard", "gateway", standard, RULES, messages, now)))
 
 
 def shown(config, state):

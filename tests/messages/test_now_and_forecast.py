@@ -4,16 +4,13 @@ import jsonschema
 import numpy as np
 import pytest
 
-from hazecast.air.index import index_series
-from hazecast.air.quality import check
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.standards import BUILT_IN, load_standard
+from hazecast.aqi.index import hourly_index
+from hazecast.aqi.standards import BUILT_IN, load_standard
 from hazecast.inputs.simulated import simulate
 from hazecast.messages.envelope import encode
-from hazecast.messages.forecast import forecast_message
-from hazecast.messages.now import now_message
 from hazecast.messages.schemas import json_schema
-from made_up import NEW_YEAR, made_up_forecasts, made_up_hours
+from support.factories import NEW_YEAR, NONE, forecast_of, made_up_hours, now_of
 
 SCHEMAS = {kind: jsonschema.Draft202012Validator(json_schema(kind)) for kind in ("now", "forecast")}
 
@@ -26,13 +23,12 @@ def published(kind, message):
 
 
 def now(hours, name="cn-2026", rejected=None, issued=NEW_YEAR):
-    message = now_message("yard", check(hours), load_standard(name), hours.expected(), rejected or {}, issued)
+    message = now_of(hours, load_standard(name), rejected, issued)
     return published("now", message)
 
 
 def forecast(hours, name="cn-2026", **medians):
-    forecasts = made_up_forecasts(hours, **medians)
-    message = forecast_message("yard", hours, forecasts, load_standard(name), hours.expected(), NEW_YEAR)
+    message = forecast_of(hours, load_standard(name), medians, NEW_YEAR)
     return published("forecast", message)
 
 
@@ -99,7 +95,7 @@ def test_a_forecast_has_a_probability_for_every_grade(name):
 
 def test_the_forecast_index_runs_on_from_the_observed_hours():
     index = forecast(made_up_hours(pm25=[10] * 12), "us-epa", pm25=100)["index"]
-    joined = index_series(load_standard("us-epa"), made_up_hours(pm25=[10] * 12 + [100] * 6), ())
+    joined = hourly_index(load_standard("us-epa"), made_up_hours(pm25=[10] * 12 + [100] * 6), NONE)
     assert [hour["value"] for hour in index] == joined.value[-6:].tolist()
     assert index[0].items() >= {"value": 149, "time": "2026-01-01T12:00:00+00:00"}.items()
     assert all(hour["low"] < hour["value"] < hour["high"] for hour in index)

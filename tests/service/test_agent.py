@@ -12,13 +12,13 @@ import jsonschema
 import psutil
 import pytest
 
-import rig
 from hazecast.air.hours import load_zone, rfc3339
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.inputs.files.write import station_csv
 from hazecast.inputs.simulated import simulate
+from hazecast.inputs.station_file import station_csv
 from hazecast.messages.schemas import json_schema
-from rig import ONE_STATION, hourly, last_full_hour, wait_for
+from support import harness
+from support.harness import ONE_STATION, hourly, last_full_hour, wait_for
 
 
 def replay_and_compare(file, zone, tmp_path, start_agent, listener, hazecast):
@@ -90,21 +90,21 @@ def test_unreadable_messages_are_counted_and_logged_once(start_agent, listener):
 
 
 def test_the_broker_may_come_late(tmp_path):
-    broker = rig.Broker(tmp_path / "broker")
-    with rig.Agent(tmp_path, broker.port) as agent:
+    broker = harness.Broker(tmp_path / "broker")
+    with harness.Agent(tmp_path, broker.port) as agent:
         wait_for(lambda: "cannot reach" in agent.log)
-        with broker, rig.Listener(broker.config) as listener:
+        with broker, harness.Listener(broker.config) as listener:
             listener.expect("_agent/gateway", lambda message: message["status"] == "online")
 
 
 def test_the_embedded_broker_serves_a_trial(tmp_path):
-    broker = rig.Broker(tmp_path)
+    broker = harness.Broker(tmp_path)
     login = 'embedded = true\nusername = "trial"\npassword = "made-up"'
-    with rig.Agent(tmp_path, broker.port, broker=login) as agent:
+    with harness.Agent(tmp_path, broker.port, broker=login) as agent:
         wait_for(lambda: "connected to" in agent.log)
         with pytest.raises(Exception, match=r"refused the login|did not accept"):
-            rig.Listener(broker.config).start()
-        with rig.Listener(rig.BrokerConfig(port=broker.port, username="trial", password="made-up")) as listener:
+            harness.Listener(broker.config).start()
+        with harness.Listener(harness.BrokerConfig(port=broker.port, username="trial", password="made-up")) as listener:
             listener.expect("yard/health")
             listener.send(hourly(last_full_hour(), pm25=9))
             assert listener.expect("yard/forecast")["origin"] == rfc3339(last_full_hour(), UTC)
@@ -116,7 +116,7 @@ def test_a_stopped_agent_is_offline_for_good(start_agent, listener, end):
     assert listener.expect("_agent/gateway", lambda message: message["status"] == "offline")["expires"] is None
 
 
-@pytest.mark.skipif(not rig.MOSQUITTO, reason="needs Mosquitto")
+@pytest.mark.skipif(not harness.MOSQUITTO, reason="needs Mosquitto")
 def test_a_restart_repeats_no_alert_and_catches_up(start_agent, listener):
     hour = last_full_hour()
     agent = start_agent(ONE_STATION + '[[alert]]\nid = "smog"\npollutant = "pm25"\nabove = 75')
@@ -149,7 +149,7 @@ def test_two_agents_split_the_stations_of_one_broker_and_hand_one_over(tmp_path,
     for agent, other in ((north, "c"), (south, "a"), (south, "b")):
         agent.settle()
         with agent.store() as store:
-            assert store.archive.everything(other, UTC) is None
+            assert store.hours.everything(other, UTC) is None
 
     (tmp_path / "b.csv").write_text(hazecast("export", "--config", north.config, "--station", "b").stdout)
     for agent, names in ((north, "a"), (south, "bc")):
@@ -162,7 +162,7 @@ def test_two_agents_split_the_stations_of_one_broker_and_hand_one_over(tmp_path,
     a, b, c = (listener.expect(f"{s}/forecast", lambda m: m["origin"] == readings[-1]["time"]) for s in "abc")
     assert a["pollutants"] == b["pollutants"] == c["pollutants"]
     with north.store() as store:
-        assert len(store.archive.everything("b", UTC)) == len(hours) - 1
+        assert len(store.hours.everything("b", UTC)) == len(hours) - 1
 
 
 @pytest.mark.parametrize("offset", [0, 8192])
@@ -182,7 +182,7 @@ def test_a_corrupt_database_is_set_aside(start_agent, listener, offset):
 
 
 def test_a_database_from_a_newer_release_is_left_alone(tmp_path, hazecast):
-    agent = rig.Agent(tmp_path, rig.free_port())
+    agent = harness.Agent(tmp_path, harness.free_port())
     agent.state_dir.mkdir()
     with closing(sqlite3.connect(agent.state_dir / "hazecast.db")) as db:
         db.execute("PRAGMA user_version = 99")
@@ -196,7 +196,7 @@ def test_systemd_hears_ready_alive_and_stopping(tmp_path_factory):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(folder / "s"))
         systemd.settimeout(30)
-        agent = rig.Agent(folder, rig.free_port())
+        agent = harness.Agent(folder, harness.free_port())
         agent.start(env=os.environ | {"NOTIFY_SOCKET": str(folder / "s")})
         try:
             assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
@@ -206,7 +206,7 @@ def test_systemd_hears_ready_alive_and_stopping(tmp_path_factory):
 
 
 def test_all_that_is_published_fits_its_schema(tmp_path, broker, start_agent, listener, hazecast):
-    with rig.Listener(broker.config, ["homeassistant/#"]) as home:
+    with harness.Listener(broker.config, ["homeassistant/#"]) as home:
         agent = start_agent(top='standard = "us-epa"\nhome_assistant = true')
         (tmp_path / "simulated.csv").write_text(station_csv(simulate(300, until=last_full_hour())))
         hazecast("import", tmp_path / "simulated.csv", "--config", agent.config, "--station", "yard")

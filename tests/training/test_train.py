@@ -10,9 +10,9 @@ import pytest
 
 from hazecast.air.hours import DAY, HOUR, rfc3339
 from hazecast.air.quantities import COLUMN
-from hazecast.forecast.bundle import MODEL_FILES, load_bundle
-from hazecast.inputs.files.write import station_csv
+from hazecast.forecasting.bundle import MODEL_FILES, load_bundle
 from hazecast.inputs.simulated import simulate
+from hazecast.inputs.station_file import station_csv
 
 pytest.importorskip("optuna")
 
@@ -64,7 +64,7 @@ def test_a_worse_network_is_not_kept(hazecast, tmp_path):
     ("days", "options", "cause"),
     [
         (3, [], "training needs 216"),
-        (20, ["--until", "1999-01-01"], "has 0 valid hours"),
+        (20, ["--until", "1999-01-01"], "no hour ends by"),
         (20, ["--minutes", "0"], "leaves no time"),
         (20, ["--against", "."], "has no manifest.json"),
     ],

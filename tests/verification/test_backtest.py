@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 from hazecast.air.hours import load_zone, rfc3339
-from hazecast.air.standards import BUILT_IN, load_standard
 from hazecast.alerts.rules import default_rules
-from hazecast.forecast.bundle import load_bundle
-from hazecast.inputs.files.write import station_csv
+from hazecast.aqi.standards import BUILT_IN, load_standard
+from hazecast.forecasting.bundle import load_bundle
 from hazecast.inputs.simulated import simulate
+from hazecast.inputs.station_file import station_csv
+from hazecast.pipeline.run import Pipeline
 from hazecast.verification.backtest import run_backtest
 from hazecast.verification.report import report_html
-from made_up import made_up_hours
+from support.factories import made_up_hours
 
 HOURS = simulate(24 * 20, zone=load_zone("Asia/Shanghai"))
 HOURS["pm25"][300:305] = 20_000
@@ -41,7 +42,7 @@ def written(done, station):
 
 
 def test_every_origin_from_the_date_on_is_written_but_none_from_a_dead_sensor(written):
-    assert list(written[0]) == ["origin", "pollutant", "lead", "q10", "q50", "q90", "grade"]
+    assert list(written[0])[:9] == ["origin", "pollutant", "lead", "q10", "q50", "q90", "grade", "observed", "p0"]
     assert written[0]["origin"] == "2025-12-20T00:00:00+08:00"
     origins = 12 * 24 + 8
     assert len(written) == (origins * 6 - 3) * 6
@@ -106,7 +107,7 @@ def test_bad_options_name_their_cause(hazecast, station, options, words):
 @pytest.mark.parametrize("columns", [{"pm25": [10]}, {"co": [0, 0, 0]}, {"o3": [50, *[None] * 40, 60, -3]}])
 def test_the_thinnest_files_still_get_a_report(name, columns):
     standard = load_standard(name)
-    backtest = run_backtest(made_up_hours(**columns), load_bundle(), standard, default_rules(standard), None)
+    backtest = run_backtest(Pipeline(standard, load_bundle()), made_up_hours(**columns), default_rules(standard))
     page = report_html(backtest, "thin.csv")
     assert f"Standard {name}" in page
     assert not re.search(r"\bnan\b", page)

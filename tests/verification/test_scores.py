@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 
-from hazecast.air.standards import load_standard
-from hazecast.forecast.distribution import LEADS, LEVELS, Forecasts
-from hazecast.verification.scores import Cases, Pair, cases_of, reliability
-from made_up import made_up_hours
+from hazecast.aqi.standards import load_standard
+from hazecast.forecasting.distribution import LEADS, LEVELS, Forecasts
+from hazecast.pipeline.grading import grade_forecasts
+from hazecast.verification.scores import ForecastCases, Pair, forecast_cases, reliability
+from support.factories import made_up_hours
 
 BANDS = load_standard("cn-2012").bands("pm25")  # edges 35, 75, 115, 150, 250
 
 
 def test_scores_of_two_cases_worked_out_on_paper():
-    cases = Cases(
+    cases = ForecastCases(
         "pm25",
         BANDS,
         ranges=np.array([[[20, 30, 45]], [[60, 70, 80]]], float),
@@ -32,7 +33,12 @@ def test_scores_of_two_cases_worked_out_on_paper():
 def test_a_case_needs_its_origin_and_its_hour_observed():
     hours = made_up_hours(pm25=[10, None, 30, 40])
     quantiles = np.broadcast_to(np.arange(len(LEVELS), dtype=float), (4, 6, LEADS + 1, len(LEVELS)))
-    cases = cases_of("pm25", hours, Forecasts(hours.times, quantiles, None, None, "made-up"), None)
+    cases = forecast_cases(
+        "pm25",
+        hours,
+        grade_forecasts(load_standard("fine"), Forecasts(hours.times, quantiles, None, None, "made-up")),
+        None,
+    )
     assert np.argwhere(cases.scored).tolist() == [[0, 1], [0, 2], [2, 0]]
     score = cases.score(cases.at_lead(1))
     assert (score.cases, score.mae) == (1, Pair(34, 10))

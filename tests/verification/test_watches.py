@@ -1,31 +1,28 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
 from hazecast.air.hours import HOUR
-from hazecast.air.quality import check
-from hazecast.air.standards import load_standard
-from hazecast.alerts.episodes import Threat
-from hazecast.alerts.evidence import gather
-from hazecast.alerts.review import review
-from hazecast.alerts.rules import Rule, threshold_of
-from hazecast.forecast.bundle import load_bundle
-from hazecast.forecast.distribution import Forecasts
+from hazecast.alerts.episodes import ExceedanceForecast
+from hazecast.alerts.evaluation import AlertState, PollutionEvent
+from hazecast.alerts.rules import Rule
+from hazecast.aqi.standards import load_standard
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.forecasting.distribution import Forecasts
 from hazecast.inputs.simulated import simulate
-from hazecast.verification.backtest import forecast_all
+from hazecast.pipeline.run import Pipeline
 from hazecast.verification.watches import replay, score_rule
-from made_up import made_up_hours
+from support.factories import made_up_hours, run_pipeline
 
 STANDARD = load_standard("us-epa")
 SMOG = Rule(id="smog", pollutant="pm25", above=75)
 
 
 def scored(values, likely):
-    checked = check(made_up_hours(pm25=values))
-    seen = gather(threshold_of(SMOG, STANDARD), STANDARD, checked, None, range(len(values)))
-    threats = [Threat(0.9 * (row in likely), "pm25", None, 0) for row in range(len(values))]
-    return score_rule([replace(hour, threat=threat) for hour, threat in zip(seen, threats, strict=True)], 0.5)
+    seen = run_pipeline(made_up_hours(pm25=values), STANDARD).evidence(SMOG, range(len(values)))
+    threats = [ExceedanceForecast(0.9 * (row in likely), "pm25", None, 0) for row in range(len(values))]
+    return score_rule([replace(hour, exceedance=threat) for hour, threat in zip(seen, threats, strict=True)], 0.5)
 
 
 def test_onsets_notice_and_false_watches_worked_out_on_paper():
@@ -52,8 +49,7 @@ def faulty():
     for start in random.choice(390, 12):
         hours["pm25"][start : start + random.integers(1, 6)] = np.nan
     hours.values[200:205] = np.nan
-    checked = check(hours)
-    return checked, forecast_all(checked, load_bundle(), None)
+    return Pipeline(STANDARD, load_bundle()).run_one(hours, range(len(hours)))
 
 
 @pytest.mark.parametrize(
@@ -65,17 +61,16 @@ def faulty():
     ],
 )
 def test_a_backtest_announces_what_the_agent_does_knowing_only_the_past(faulty, rule):
-    checked, forecasts = faulty
-    seen = gather(threshold_of(rule, STANDARD), STANDARD, checked, forecasts, range(len(checked.raw)))
-    states, notified = {}, set()
-    for row, changes in enumerate(replay(seen, rule.probability)):
-        past = check(checked.raw.rows(0, row + 1))
-        own = forecasts.origins == past.raw.last
-        latest = Forecasts(forecasts.origins[own], forecasts.quantiles[own], None, None, forecasts.model)
-        result = review("yard", [rule], states, past, latest, STANDARD, (), past.raw.last + HOUR)
-        states = result.states
-        assert [(m["state"], m["sequence"], m["notify"]) for name, m in result.messages if name == rule.id] == [
-            (episode.state, episode.sequence, episode.notify) for episode in changes
+    pipeline, state, notified = Pipeline(STANDARD, None), AlertState(), set()
+    pipeline.forecaster.forecast = lambda hours, rows, _: Forecasts(
+        *(getattr(faulty.forecasts[faulty.origins == rows[0]][None], field.name) for field in fields(Forecasts))
+    )
+    for row, changes in enumerate(replay(faulty.evidence(rule, faulty.rows), rule.probability)):
+        past = faulty.checked.raw.rows(0, row + 1)
+        state, events = pipeline.run_one(past).alerts([rule], state, past.last + HOUR)
+        episodes = [event.episode for event in events if isinstance(event, PollutionEvent)]
+        assert [(one.state, one.sequence, one.notify) for one in episodes] == [
+            (one.state, one.sequence, one.notify) for one in changes
         ]
         notified |= {episode.state for episode in changes}
     assert notified == {"watch", "warning", "unknown", "clear"}

@@ -14,18 +14,19 @@ from zoneinfo import ZoneInfo
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-import rig
 from hazecast.air.hours import HOUR, rfc3339
+from hazecast.config.loading import load_config
+from hazecast.config.schema import Config, StationConfig, WebConfig
+from hazecast.config.stations import StationRegistry
 from hazecast.errors import HazecastError
 from hazecast.inputs.simulated import simulate
-from hazecast.service.config import Config, StationConfig, WebConfig, load_config
-from hazecast.service.embedded import free_port
+from hazecast.mqtt.embedded import free_port
+from hazecast.service.health import AgentHealth
 from hazecast.service.history import import_hours
-from hazecast.service.roster import Roster
-from hazecast.service.store import Store
-from hazecast.service.vitals import Vitals
+from hazecast.storage.store import Store
 from hazecast.web import server
 from hazecast.web.server import serve_page
+from support import harness
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 ZONE = ZoneInfo("Asia/Kolkata")
@@ -63,11 +64,11 @@ def site(tmp_path_factory):
     tables = f"[web]\nport = {port}\n" + "".join(
         f"[[station]]\nid = '{station}'\nname = '{name}'\ntimezone = '{ZONE}'\n" for station, name in STATIONS.items()
     )
-    with rig.Broker(folder / "broker") as broker, rig.Listener(broker.config) as listener:
-        agent = rig.Agent(folder / "agent", broker.port, tables, clock=NOW)
+    with harness.Broker(folder / "broker") as broker, harness.Listener(broker.config) as listener:
+        agent = harness.Agent(folder / "agent", broker.port, tables, clock=NOW)
         config = load_config(agent.config)
         with Store(config.state_dir) as store:
-            for station in Roster(config).stations.values():
+            for station in StationRegistry(config).stations.values():
                 if station.id != "new":
                     import_hours(store, station, history(station.id), NOW, replace=False)
         with agent:
@@ -98,10 +99,10 @@ def tab(browser):
     assert faults == []
 
 
-def second_page(site, clock=lambda: NOW, vitals=None):
+def second_page(site, clock=lambda: NOW, agent_health=None):
     """Another server on the agent's store, whose clock and life the test controls."""
     config = site.config.model_copy(update={"web": WebConfig(port=free_port())})
-    return serve_page(config, vitals or Vitals(connected=True), clock)
+    return serve_page(config, agent_health or AgentHealth(connected=True), clock)
 
 
 def test_overview_puts_the_worst_first_and_keeps_names_as_text(site, tab):
@@ -153,13 +154,13 @@ def test_open_page_turns_stale_by_itself_and_says_when_the_agent_is_gone(site, t
 
 def test_a_lone_station_is_the_front_page_and_shows_its_first_sample(hazecast, start_agent, listener):
     port = free_port()
-    agent = start_agent(f"[web]\nport = {port}\n{rig.ONE_STATION}")
+    agent = start_agent(f"[web]\nport = {port}\n{harness.ONE_STATION}")
     url = f"http://127.0.0.1:{port}/"
-    rig.wait_for(lambda: "hazecast/yard/reading" in get(url)[1], "the page")
+    harness.wait_for(lambda: "hazecast/yard/reading" in get(url)[1], "the page")
     listener.send({"temperature": 8})
-    rig.wait_for(lambda: "temperature 8 C; no usable pollutant" in get(url)[1], "the weather")
+    harness.wait_for(lambda: "temperature 8 C; no usable pollutant" in get(url)[1], "the weather")
     listener.send({"pm25": 17.5})
-    rig.wait_for(lambda: "PM2.5 17.5 ug/m3" in get(url)[1], "the sample")
+    harness.wait_for(lambda: "PM2.5 17.5 ug/m3" in get(url)[1], "the sample")
     assert "Last reading: PM2.5 17.5 ug/m3" in hazecast("status", "--config", agent.config).stdout
 
 
@@ -186,10 +187,10 @@ def test_metrics_leave_out_what_is_not_known(site):
 
 def test_healthz_and_the_page_follow_the_agent(site):
     assert get(f"{site.url}healthz") == (200, "ok\n")
-    with second_page(site, vitals=Vitals(problems={"broker": "refused the login"})) as url:
+    with second_page(site, agent_health=AgentHealth(problems={"broker": "refused the login"})) as url:
         assert get(f"{url}healthz") == (503, "broker: refused the login\n")
         assert "not taking in readings" in get(url)[1]
-    with second_page(site, vitals=Vitals(connected=True, turned=time.monotonic() - 1000)) as url:
+    with second_page(site, agent_health=AgentHealth(connected=True, last_tick=time.monotonic() - 1000)) as url:
         assert get(f"{url}healthz")[0] == 503
 
 
@@ -220,29 +221,29 @@ def test_stalled_clients_hold_up_nothing(site):
         for request in (b"GET / HT", b"", b"GET /station.csv?id=clean HTTP/1.1\r\nHost: x\r\n\r\n" * 20) * 3:
             clients.enter_context(socket.create_connection(("127.0.0.1", site.port))).sendall(request)
         assert get(f"{site.url}healthz")[0] == 200
-        site.listener.send(rig.hourly(history(ODD).last, no2=12.5), ODD)
+        site.listener.send(harness.hourly(history(ODD).last, no2=12.5), ODD)
         site.listener.expect(f"{ODD}/now", lambda hour: hour["pollutants"]["no2"]["value"] == 12.5)
 
 
 def test_an_eager_client_is_made_to_wait(monkeypatch):
-    waits, ration = [], server.Ration()
+    waits, ration = [], server.CpuThrottle()
     clock = SimpleNamespace(monotonic=lambda: 100.0, thread_time=iter(range(99)).__next__, sleep=waits.append)
     monkeypatch.setattr(server, "time", clock)
     for _ in range(5):  # each takes a second
-        with ration.turn():
+        with ration.request():
             pass
     assert waits == [0, 0, 0, 5, 10]
 
 
 def test_busy_port_is_explained(site):
     with pytest.raises(HazecastError, match=rf"cannot listen on 127.0.0.1:{site.port}.*change web.port"):
-        serve_page(site.config, Vitals(), time.time).__enter__()
+        serve_page(site.config, AgentHealth(), time.time).__enter__()
 
 
 def test_a_thousand_stations_come_in_pages_once_there_is_a_store(tmp_path):
     stations = [StationConfig(id=f"s{number:04}", timezone="UTC") for number in range(1000)]
     config = Config(state_dir=tmp_path, web=WebConfig(port=free_port()), station=stations)
-    with serve_page(config, Vitals(), time.time) as url:
+    with serve_page(config, AgentHealth(), time.time) as url:
         assert get(url)[0] == 503
         assert metrics(url)["hazecast_working",] == 0
         Store(tmp_path).close()

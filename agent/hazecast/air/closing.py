@@ -1,4 +1,4 @@
-"""What an hour's readings come to. The result does not depend on the order in which they arrived."""
+"""Averages an hour's readings. The result does not depend on the order in which they arrived."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from statistics import fmean, mode
 
 import numpy as np
 
+from hazecast.air.hourly_means import DECIMALS, hourly_means
 from hazecast.air.hours import HOUR
-from hazecast.air.means import DECIMALS, hourly_means
 from hazecast.air.readings import Reading
 
 INCOMPLETE = "incomplete"
@@ -23,13 +23,13 @@ class ClosedHour:
     rejected: dict[str, Rejection] = field(default_factory=dict)
 
     def accounts_for(self, quantity: str) -> bool:
-        """It has a value, or a reason for having none that more readings would not change."""
+        """Return whether it has a value, or a reason for having none that more readings would not change."""
         return quantity in self.values or self.rejected.get(quantity, (None, INCOMPLETE))[1] != INCOMPLETE
 
 
 @dataclass(frozen=True)
 class Maintenance:
-    """A span in which the named quantities are not air."""
+    """A span in which the named quantities are not air, since their instruments are being serviced."""
 
     start: float
     stop: float
@@ -40,7 +40,7 @@ class Maintenance:
 
 
 def close_hour(hour: int, sources: Mapping[str, Sequence[Reading]], maintenance: Sequence[Maintenance]) -> ClosedHour:
-    """Averages each source on its own, then the sources that have a value, with equal weight."""
+    """Return an hour's means: of each source on its own, and then of the sources that have one, with equal weight."""
     verdicts: dict[str, list[float | Rejection]] = {}
     for name in sorted(sources):
         readings = sources[name]
@@ -62,7 +62,7 @@ def close_hour(hour: int, sources: Mapping[str, Sequence[Reading]], maintenance:
 
 
 def revise(sealed: ClosedHour, later: ClosedHour) -> ClosedHour:
-    """Corrects an hour whose own readings are gone. A few late samples do not undo its means."""
+    """Return an hour whose own readings are gone, corrected by later ones. A few late samples do not undo its means."""
     withdrawn = {
         quantity: (sealed.values.get(quantity) if value is None else value, reason)
         for quantity, (value, reason) in later.rejected.items()

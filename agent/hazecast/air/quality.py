@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hazecast.air.hours import Hours
-from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES, Bools, Floats
+from hazecast.air.hours import Hours, take_rows
+from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES
+from hazecast.arrays import Bools, Floats, Key
 
 # Wide enough for dust storms, fires and volcanoes, and for an analyser's noise around zero.
 RANGES = {
@@ -67,15 +68,27 @@ _PM25, _PM10 = COLUMN["pm25"], COLUMN["pm10"]
 
 @dataclass(frozen=True, eq=False)
 class Checked:
-    """`hours` is `raw` without its invalid values. `suspect` and `flags` are indexed [hour, quantity]."""
+    """The result of quality control: `hours` is `raw` without its invalid values."""
 
     raw: Hours
     hours: Hours
-    suspect: Bools
-    flags: NDArray[np.uint8]
+    flags: NDArray[np.uint8]  # [hour, quantity]
+
+    @property
+    def suspect(self) -> Bools:
+        """Whether each value is flagged, but stays in."""
+        return np.asarray((self.flags > 0) & (self.flags & INVALID == 0))
+
+    def stations(self, key: Key) -> "Checked":
+        """Return some stations, as `Hours.stations` does."""
+        return Checked(self.raw.stations(key), self.hours.stations(key), self.flags[key])
+
+    def rows(self, first: int, stop: int) -> "Checked":
+        """Return some rows, as `Hours.rows` does."""
+        return Checked(self.raw.rows(first, stop), self.hours.rows(first, stop), take_rows(self.flags, first, stop, 0))
 
     def reasons(self, row: int) -> dict[str, list[str]]:
-        """Why each flagged quantity of an hour is invalid or suspect."""
+        """Return why each flagged quantity of an hour is invalid or suspect."""
         return {
             quantity: [reason for bit, reason in enumerate(REASONS) if flag >> bit & 1]
             for quantity, flag in zip(QUANTITIES, self.flags[row].tolist(), strict=True)
@@ -84,7 +97,7 @@ class Checked:
 
 
 def value_fault(quantity: str, value: float) -> str | None:
-    """Why one value, a sample or a mean, cannot be a measurement; None if it can."""
+    """Return why one value, a sample or a mean, cannot be a measurement; None if it can."""
     low, high = RANGES[quantity]
     if low <= value <= high:
         return CODES.get(value) if quantity in POLLUTANTS else None  # 999.9 hPa is ordinary weather
@@ -92,51 +105,52 @@ def value_fault(quantity: str, value: float) -> str | None:
 
 
 def faulty(quantity: str, values: Floats) -> Bools:
-    """Which of many values have a value_fault."""
+    """Return which of many values have a value_fault."""
     low, high = RANGES[quantity]
     return (values < low) | (values > high) | (np.isin(values, list(CODES)) & (quantity in POLLUTANTS))
 
 
 def check(hours: Hours) -> Checked:
-    values = hours.values.T.copy()  # a row for each quantity, so that every pass runs along memory
+    """Return the hours of a station or a batch with their invalid values taken out and their suspect ones flagged."""
+    values = hours.values.mT.copy()  # a row for each quantity, so that every pass runs along memory
     flags = np.zeros(values.shape, np.uint8)
     _flag_values(values, flags)
     values[flags > 0] = np.nan
 
-    pollutants, found = values[: len(POLLUTANTS)], flags[: len(POLLUTANTS)]
+    pollutants, found = values[..., : len(POLLUTANTS), :], flags[..., : len(POLLUTANTS), :]
     previous, peak = _recent(pollutants)
     _flag_ceilings(pollutants, previous, found)
     _flag_repeats(pollutants, previous, found)
     pollutants[found & INVALID > 0] = np.nan
     found |= SPIKE * _lone_jumps(pollutants, peak)
-    found[[_PM25, _PM10]] |= PM25_ABOVE_PM10 * (pollutants[_PM25] > 1.2 * np.abs(pollutants[_PM10]) + 5)
-
-    suspect = (flags > 0) & (flags & INVALID == 0)
-    return Checked(hours, replace(hours, values=values.T.copy()), suspect.T, flags.T)
+    too_fine = pollutants[..., [_PM25], :] > 1.2 * np.abs(pollutants[..., [_PM10], :]) + 5
+    found[..., [_PM25, _PM10], :] |= PM25_ABOVE_PM10 * too_fine
+    return Checked(hours, replace(hours, values=values.mT.copy()), flags.mT)
 
 
 def _flag_values(values: Floats, flags: NDArray[np.uint8]) -> None:
+    """Flag error codes and values outside a quantity's range."""
     odd = (values < _LOW) | (values > _HIGH)
-    odd[: len(POLLUTANTS)] |= values[: len(POLLUTANTS)] > max(DOUBTFUL_CODES)
-    for column in np.flatnonzero(odd.any(axis=1)):
-        distinct, which = np.unique(values[column, odd[column]], return_inverse=True)
+    odd[..., : len(POLLUTANTS), :] |= values[..., : len(POLLUTANTS), :] > max(DOUBTFUL_CODES)
+    for column in np.flatnonzero(odd.any(axis=-1).reshape(-1, len(QUANTITIES)).any(axis=0)):
+        these = odd[..., column, :]
+        distinct, which = np.unique(values[..., column, :][these], return_inverse=True)
         faults = [value_fault(QUANTITIES[column], value) for value in distinct.tolist()]
-        bits = np.array([1 << REASONS.index(fault) if fault else 0 for fault in faults])
-        flags[column, odd[column]] = bits[which]
+        flags[..., column, :][these] = np.array([1 << REASONS.index(fault) if fault else 0 for fault in faults])[which]
 
 
 def _recent(values: Floats) -> tuple[Floats, Floats]:
-    """The latest and the highest value of the RECENT_HOURS before each hour."""
+    """Return the latest and the highest value of the RECENT_HOURS before each hour."""
     previous, peak = np.full((2, *values.shape), np.nan)
     for lag in range(RECENT_HOURS, 0, -1):
-        earlier = values[:, :-lag]
-        np.copyto(previous[:, lag:], earlier, where=~np.isnan(earlier))
-        np.fmax(peak[:, lag:], earlier, out=peak[:, lag:])
+        earlier = values[..., :-lag]
+        np.copyto(previous[..., lag:], earlier, where=~np.isnan(earlier))
+        np.fmax(peak[..., lag:], earlier, out=peak[..., lag:])
     return previous, peak
 
 
 def _flag_ceilings(values: Floats, previous: Floats, flags: NDArray[np.uint8]) -> None:
-    """A doubtful number is believed once, and a doubtful code only when the air was already near it."""
+    """Flag an instrument's ceiling when it comes twice, and a doubtful code unless the air was already near it."""
     if not (values >= min(DOUBTFUL_CODES)).any():
         return
     code, again = np.isin(values, DOUBTFUL_CODES), values == previous
@@ -145,39 +159,39 @@ def _flag_ceilings(values: Floats, previous: Floats, flags: NDArray[np.uint8]) -
 
 
 def _flag_repeats(values: Floats, previous: Floats, flags: NDArray[np.uint8]) -> None:
-    """Flags runs of one value, but spares clean air on an instrument that is in the habit of repeating."""
+    """Flag runs of one value, but spares clean air on an instrument that is in the habit of repeating."""
     same = values == previous
     continues = same | (np.isnan(values) & ~np.isnan(previous))
     # Runs are few, so they are handled one by one. Each row starts with False: no run spans two of them.
     edges = np.flatnonzero(np.diff(continues.ravel(), append=False)).reshape(-1, 2)
     for first, last in edges[edges[:, 1] - edges[:, 0] >= STUCK_SUSPECT_HOURS - 1].tolist():
-        column, start = divmod(first, values.shape[1])
-        value, run = values[column, start], slice(start, start + last - first + 1)
+        *series, start = map(int, np.unravel_index(first, values.shape))
+        column, value, run = series[-1], values[*series, start], slice(start, start + last - first + 1)
         marks = np.zeros(run.stop - start, np.uint8)
         if value <= 0:  # a dead channel or very clean air: worth a look, but no proof
             marks[STUCK_HOURS - 1 :] = REPEATING
         elif value <= DETECTION_LIMIT[column, 0]:
             continue
-        elif value <= COARSE_BELOW[column, 0] and not _lively(values[column], same[column], start):
+        elif value <= COARSE_BELOW[column, 0] and not _lively(values[*series], same[*series], start):
             marks[COARSE_STUCK_HOURS - 1 :] = STUCK
         else:
             marks[STUCK_SUSPECT_HOURS - 1 :] = REPEATING
             marks[STUCK_HOURS - 1 :] = STUCK
-        flags[column, run] |= marks * same[column, run]
+        flags[*series][run] |= marks * same[*series][run]
 
 
 def _lively(values: Floats, same: Bools, start: int) -> bool:
-    """Whether the hours before `start` changed so often that a day of repeats is out of character."""
+    """Return whether the hours before `start` changed so often that a day of repeats is out of character."""
     before = slice(max(start - HABIT_HOURS, 0), start)
     return bool(same[before].sum() < HABITUAL_REPEATS * np.isfinite(values[before]).sum())
 
 
 def _lone_jumps(values: Floats, peak: Floats) -> Bools:
-    """The first hour of a leap that no other pollutant shares."""
+    """Return the first hour of a leap that no other pollutant shares."""
     jump = values > SPIKE_FACTOR * peak + SPIKE_STEP
     if not jump.any():
         return jump
     rising = values > 1.5 * peak + SPIKE_STEP / 10
-    lone: Bools = jump & (rising.sum(axis=0) - rising == 0)
-    lone[:, 1:] &= ~jump[:, :-1]
+    lone: Bools = jump & (rising.sum(axis=-2, keepdims=True) - rising == 0)
+    lone[..., 1:] &= ~jump[..., :-1]
     return lone

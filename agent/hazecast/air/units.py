@@ -5,7 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import TypeVar
 
-from hazecast.air.quantities import POLLUTANTS, Floats
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.arrays import Floats
 from hazecast.errors import InputError
 
 Amount = TypeVar("Amount", float, Floats)
@@ -63,17 +64,17 @@ SPELLINGS = {
 _UNIT_SPELLED = {spelling: unit for unit, spellings in SPELLINGS.items() for spelling in spellings.split()}
 # Inside a longer text the other units' spellings are as likely to be initials or ordinary words.
 _UNMISTAKABLE = {*MASSES, *MIXING_RATIOS, "%", "hPa", "kPa", "mmHg", "inHg", "m/s", "km/h", "mph"}
-_LONGEST_SPELLING = 4  # words
+_MAX_SPELLING_WORDS = 4  # words
 
 
 def per_ppb(pollutant: str, celsius: float = 25) -> float:
-    """What one ppb of a gas is in our unit, at one atmosphere."""
+    """Return what one ppb of a gas is in our unit, at one atmosphere."""
     litres = LITRES_PER_MOLE_AT_25C * (ZERO_CELSIUS + celsius) / (ZERO_CELSIUS + 25)
     return MOLAR_MASSES[pollutant] / litres / (1e3 if pollutant == "co" else 1)
 
 
 def scales(quantity: str, celsius: float = 25) -> dict[str, float]:
-    """The units that `quantity` can come in, with the factor that turns each into ours."""
+    """Return the units that `quantity` can come in, with the factor that turns each into ours."""
     if quantity not in POLLUTANTS:
         return WEATHER_SCALES[quantity]
     ours = MASSES["mg/m3" if quantity == "co" else "ug/m3"]
@@ -85,7 +86,7 @@ def scales(quantity: str, celsius: float = 25) -> dict[str, float]:
 
 @lru_cache(maxsize=256)
 def conversion(quantity: str, unit: str, celsius: float = 25) -> tuple[float, float]:
-    """The factor and shift that turn `unit` into ours."""
+    """Return the factor and shift that turn `unit` into ours."""
     factors = scales(quantity, celsius)
     known = _spelled(unit)
     if known not in factors:
@@ -94,14 +95,14 @@ def conversion(quantity: str, unit: str, celsius: float = 25) -> tuple[float, fl
 
 
 def convert(quantity: str, amount: Amount, unit: str, celsius: float = 25) -> Amount:
-    """`amount` in our unit. `celsius` is the reference temperature for ppb and ppm."""
+    """Return `amount` in our unit. `celsius` is the reference temperature for ppb and ppm."""
     factor, shift = conversion(quantity, unit, celsius)
     return amount * factor + shift
 
 
 @lru_cache(maxsize=1024)
 def find_unit(text: str, quantity: str | None = None) -> str | None:
-    """The unit that a cell, column heading or field name states, in our spelling.
+    """Return the unit that a cell, column heading or field name states, in our spelling.
 
     Knowing the quantity lets short units count too, such as the f of `current_temp_f`.
     """
@@ -110,7 +111,7 @@ def find_unit(text: str, quantity: str | None = None) -> str | None:
             return unit
     wanted = _UNMISTAKABLE.union(scales(quantity)) - {"bar"} if quantity else _UNMISTAKABLE
     words = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
-    for size in range(_LONGEST_SPELLING, 0, -1):
+    for size in range(_MAX_SPELLING_WORDS, 0, -1):
         for first in range(len(words) - size, -1, -1):
             if (unit := _UNIT_SPELLED.get("".join(words[first : first + size]))) in wanted:
                 return unit

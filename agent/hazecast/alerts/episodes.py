@@ -1,4 +1,4 @@
-"""Episodes: how one rule's alert moves between watch, warning, unknown and clear.
+"""The alert state machine: how one rule's episode moves between watch, warning, unknown and clear.
 
 `advance` is given every hour that is still current, whether or not it has seen it before, and giving it the
 same hours again changes nothing. That is what makes restarts, redelivery and revisions safe.
@@ -9,20 +9,41 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Literal
 
-from hazecast.air.hours import HOUR
-from hazecast.forecast.distribution import LEADS
-from hazecast.messages.envelope import LIFETIME
+from hazecast.air.hours import HOUR, LIFETIME
+from hazecast.forecasting.distribution import LEADS
 
 State = Literal["watch", "warning", "unknown", "clear"]
 Reason = Literal["improved", "not_reached", "withdrawn", "rule_removed", "rule_changed"]
 Pollutants = frozenset[str]
 
+# An `unknown` episode is in the phase of what it was before its data stopped.
+Phase = Literal["none", "watch", "warning", "unknown_warning"]
+Condition = Literal["confirmed", "other_at_risk", "driver_missing", "near", "at_risk", "lingering", "always"]
+
+_WARNED: tuple[Phase, ...] = ("warning", "unknown_warning")
+_ANY: tuple[Phase, ...] = ("none", "watch", *_WARNED)
+
+# The first row whose phase and condition hold gives the next state. None: the hour cannot speak for the episode.
+# `_conditions` defines the conditions. An episode turns `unknown` by the clock alone, in `advance`.
+TRANSITIONS: tuple[tuple[tuple[Phase, ...], Condition, State | None], ...] = (
+    (_ANY, "confirmed", "warning"),
+    (("unknown_warning",), "other_at_risk", "watch"),
+    (_WARNED, "driver_missing", None),  # losing sight of a pollutant never lowers its warning
+    (_WARNED, "near", "warning"),
+    (_ANY, "at_risk", "watch"),
+    (("none",), "always", None),
+    (("watch",), "driver_missing", None),
+    (("watch",), "near", "watch"),
+    (("watch",), "lingering", "watch"),
+    (_ANY, "always", "clear"),
+)
+
 LINGER = 0.5  # a watch stays while its chance is at least this share of the one that raises it
 
 
 @dataclass(frozen=True, slots=True)
-class Threat:
-    """The chance of going above the level within six hours, and what to expect if that happens."""
+class ExceedanceForecast:
+    """The chance of going above the threshold within six hours, and what to expect if that happens."""
 
     chance: float
     pollutant: str
@@ -40,15 +61,15 @@ class Evidence:
     severity: int  # the grade of what can be trusted, or -1
     present: Pollutants  # sent a value, even an invalid one
     measured: Pollutants  # gave enough to raise a warning or to end one
-    above: Pollutants  # above the level, perhaps only by a suspect value
+    above: Pollutants  # above the threshold, perhaps only by a suspect value
     confirmed: Pollutants  # above it beyond doubt
-    clean: Pollutants  # below the level by the rule's margin
-    threat: Threat | None = None
+    clean: Pollutants  # below the threshold by the rule's margin
+    exceedance: ExceedanceForecast | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """One spell of pollution, as last announced. It is kept after `clear`, so that it cannot be replayed."""
+    """One spell of pollution, as last published. It is kept after `clear`, so that it cannot be replayed."""
 
     id: str
     sequence: int
@@ -59,42 +80,51 @@ class Episode:
     evidence: Evidence  # the latest hour that bore on the episode
     drivers: Pollutants  # each must be seen clean before the episode can end
     warned: bool = False
-    severity: int = -1  # the highest announced, so that swinging between two grades notifies once
-    likely: int | None = None  # the last hour with grounds for a watch; None in a warning
+    severity: int = -1  # the highest published, so that swinging between two grades notifies once
+    last_at_risk: int | None = None  # the last hour with grounds for a watch; None in a warning
     reason: Reason | None = None
 
     @property
     def active(self) -> bool:
         return self.state != "clear"
 
+    @property
+    def phase(self) -> Phase:
+        if not self.active:
+            return "none"
+        if self.last_at_risk is not None:
+            return "watch"
+        return "unknown_warning" if self.state == "unknown" else "warning"
+
 
 def episode_id(name: str, hour: int, previous: str | None) -> str:
-    """The same on a replay, and new even if a revision reopens the very hour that ended the last one."""
+    """Return an id that is the same on a replay, and new even if a revision reopens the hour that ended the last."""
     return blake2b(f"{name} {hour} {previous}".encode(), digest_size=8).hexdigest()
 
 
 def advance(
     name: str, episode: Episode | None, current: Sequence[Evidence], probability: float, clock: int
 ) -> list[Episode]:
-    """The announcements that the `current` hours call for, in order; the last one is the new state.
+    """Return the updates that the `current` hours call for, in order. The last one is the new state.
 
     `clock` is the start of the hour that is now under way.
     """
-    changes: list[Episode] = []
+    updates: list[Episode] = []
     first = _first_due(episode, current, clock)
     for place, evidence in enumerate(current):
         if evidence.hour < first and not _late_exceedance(episode, evidence, current[place + 1 :]):
             continue
-        if changed := _step(name, episode, evidence, probability):
-            changes.append(episode := changed)
-    if episode and episode.active and not clock - LIFETIME < episode.evidence.hour <= clock:
-        for unknown in _announce(episode, replace(episode, state="unknown", expires=clock + LIFETIME)):
-            changes += [unknown, *advance(name, unknown, current, probability, clock)]  # others may now speak
-    return changes
+        if updated := _step(name, episode, evidence, probability):
+            updates.append(episode := updated)
+    if episode is None or not episode.active or clock - LIFETIME < episode.evidence.hour <= clock:
+        return updates
+    if unknown := _update(episode, replace(episode, state="unknown", expires=clock + LIFETIME)):
+        updates += [unknown, *advance(name, unknown, current, probability, clock)]  # others may now speak
+    return updates
 
 
-def withdrawn(episode: Episode, since_it_began: Iterable[Evidence]) -> bool:
-    """Whether revisions have left nothing of what raised the episode. A faulty value withdraws nothing."""
+def is_withdrawn(episode: Episode, since_it_began: Iterable[Evidence]) -> bool:
+    """Return whether revisions have left nothing of what raised the episode. A faulty value withdraws nothing."""
     for evidence in since_it_began:
         unsettled = episode.drivers & evidence.present - evidence.clean
         if episode.warned:
@@ -107,12 +137,13 @@ def withdrawn(episode: Episode, since_it_began: Iterable[Evidence]) -> bool:
 
 
 def end(episode: Episode, reason: Reason, clock: int) -> Episode:
-    """Clears an episode for a reason that says nothing about the air."""
-    return _announce(episode, replace(episode, state="clear", reason=reason, expires=clock + LIFETIME))[0]
+    """Return the update that clears an episode for a reason that says nothing about the air."""
+    expires = clock + LIFETIME
+    return replace(episode, sequence=episode.sequence + 1, notify=True, state="clear", reason=reason, expires=expires)
 
 
 def _first_due(episode: Episode | None, current: Sequence[Evidence], clock: int) -> int:
-    """Hours before the episode's own are history, unless its own was withdrawn or the clock went back."""
+    """Return the first hour that is news: the episode's own, unless that was withdrawn or the clock went back."""
     if episode is None:
         return clock - LIFETIME
     own = episode.evidence.hour
@@ -123,62 +154,57 @@ def _first_due(episode: Episode | None, current: Sequence[Evidence], clock: int)
 
 
 def _late_exceedance(episode: Episode | None, evidence: Evidence, later: Sequence[Evidence]) -> bool:
-    """An instrument that reports later than the others still raises a warning from its newest hour."""
+    """Return whether an older hour raises a warning, being the newest of an instrument that reports late."""
     if episode and episode.state == "warning":
         return False
     return bool(evidence.confirmed.difference(*(hour.measured for hour in later)))
 
 
 def _step(name: str, episode: Episode | None, evidence: Evidence, probability: float) -> Episode | None:
-    """The next announcement, or None if the hour changes nothing or cannot speak for the episode."""
-    threat = evidence.threat
-    feared = evidence.above
-    if threat and threat.chance >= probability:
-        feared |= {threat.pollutant}
+    """Return the update that one hour calls for, if any."""
+    at_risk = evidence.above
+    if evidence.exceedance and evidence.exceedance.chance >= probability:
+        at_risk |= {evidence.exceedance.pollutant}
     if episode is None or not episode.active:
-        if not feared:
-            return None
         identity = episode_id(name, evidence.hour, episode.id if episode else None)
         episode = Episode(identity, 0, False, "clear", evidence.hour, 0, evidence, frozenset())
-    judged = _judge(episode, evidence, feared, probability)
-    return next(iter(_announce(episode, judged)), None) if judged else None
 
-
-def _judge(episode: Episode, evidence: Evidence, feared: Pollutants, probability: float) -> Episode | None:
-    hour = evidence.hour
-    updated = replace(episode, evidence=evidence, expires=hour + LIFETIME)
+    holds, phase, hour = _conditions(episode, evidence, at_risk, probability), episode.phase, evidence.hour
+    state = next(state for phases, condition, state in TRANSITIONS if phase in phases and holds[condition])
+    if state is None:
+        return None
+    new = replace(episode, state=state, evidence=evidence, expires=hour + LIFETIME)
     drivers = episode.drivers - evidence.clean
     if evidence.confirmed:
-        return replace(
-            updated,
-            state="warning",
+        new = replace(
+            new,
             began=min(episode.began, hour) if episode.warned else hour,
             drivers=drivers | evidence.confirmed,
             warned=True,
             severity=max(episode.severity, evidence.severity),
-            likely=None,
+            last_at_risk=None,
         )
-    blind = not episode.drivers <= evidence.measured
-    unclean = evidence.measured - evidence.clean
-    if episode.likely is None and episode.active:
-        if unclean and not blind:
-            return replace(updated, state="warning")
-        # Losing sight of a pollutant never lowers its warning, but others may still call for a watch.
-        if blind and not (episode.state == "unknown" and feared - episode.drivers):
-            return None
-    if feared:
-        return replace(updated, state="watch", drivers=drivers | feared, likely=hour)
-    if blind:
-        return None
-    if unclean or _lingers(episode, evidence, probability):
-        return replace(updated, state="watch")
-    return replace(updated, state="clear", reason=_why_clear(episode, hour))
+    elif state == "watch" and at_risk:
+        new = replace(new, drivers=drivers | at_risk, last_at_risk=hour)
+    elif state == "clear":
+        new = replace(new, reason=_why_clear(episode, hour))
+    return _update(episode, new)
 
 
-def _lingers(episode: Episode, evidence: Evidence, probability: float) -> bool:
-    if episode.likely is None or evidence.hour - episode.likely >= LEADS * HOUR:
-        return False
-    return evidence.threat is None or evidence.threat.chance >= LINGER * probability
+def _conditions(episode: Episode, evidence: Evidence, at_risk: Pollutants, probability: float) -> dict[Condition, bool]:
+    """Return which conditions of TRANSITIONS an hour meets. `at_risk` are above the threshold, or likely to be."""
+    driver_missing = not episode.drivers <= evidence.measured
+    recently_at_risk = episode.last_at_risk is not None and evidence.hour - episode.last_at_risk < LEADS * HOUR
+    still_possible = evidence.exceedance is None or evidence.exceedance.chance >= LINGER * probability
+    return {
+        "confirmed": bool(evidence.confirmed),
+        "other_at_risk": driver_missing and bool(at_risk - episode.drivers),
+        "driver_missing": driver_missing,
+        "near": bool(evidence.measured - evidence.clean),
+        "at_risk": bool(at_risk),
+        "lingering": recently_at_risk and still_possible,
+        "always": True,
+    }
 
 
 def _why_clear(episode: Episode, hour: int) -> Reason:
@@ -189,10 +215,8 @@ def _why_clear(episode: Episode, hour: int) -> Reason:
     return "not_reached" if hour > episode.began else "withdrawn"
 
 
-def _announce(old: Episode, new: Episode) -> list[Episode]:
-    """A change of state or a rise in severity notifies; another hour or value only renews."""
+def _update(old: Episode, new: Episode) -> Episode | None:
+    """Return `new` as the next message, or None if it is no news. A new state or a higher severity notifies."""
     notify = new.state != old.state or new.severity > old.severity
-    same_news = (new.expires, new.evidence.value, new.drivers, new.likely) == (
-        old.expires, old.evidence.value, old.drivers, old.likely
-    )  # fmt: skip
-    return [replace(new, sequence=old.sequence + 1, notify=notify)] if notify or not same_news else []
+    before, after = ((one.expires, one.evidence.value, one.drivers, one.last_at_risk) for one in (old, new))
+    return replace(new, sequence=old.sequence + 1, notify=notify) if notify or before != after else None

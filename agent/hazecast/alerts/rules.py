@@ -6,15 +6,15 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, model_validator
 
-from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.standards import Level, Standard
+from hazecast.air.quantities import POLLUTANTS, parse_quantity
+from hazecast.aqi.standards import Level, Standard
 from hazecast.errors import InputError
 
 INDEX = "index"
 SENSOR_RULE = "sensor"
 WATCH_PROBABILITY = 0.5
 CLEAN_SHARE = 0.9  # unless a rule says otherwise, air is clean at this share of the level's concentration
-LONGEST_WINDOW = 24
+MAX_WINDOW_HOURS = 24
 
 # For a standard with no index: the hourly values at which China's 2012 index turns to "lightly polluted".
 _PLAIN_LEVELS = {"pm25": 75, "pm10": 150, "so2": 500, "no2": 200, "co": 10, "o3": 200}
@@ -29,10 +29,7 @@ def _rule_id(name: str) -> str:
 
 
 def _subject(name: str) -> str:
-    subject = name.strip().lower().replace(".", "")
-    if subject not in (*POLLUTANTS, INDEX, "aqi"):
-        raise ValueError(f"{name!r} is not one of {', '.join(POLLUTANTS)} or {INDEX}")
-    return INDEX if subject == "aqi" else subject
+    return INDEX if name.strip().lower() == "aqi" else parse_quantity(name, (*POLLUTANTS, INDEX))
 
 
 Amount = Annotated[float, Field(gt=0, le=1e6, strict=True)]
@@ -48,7 +45,7 @@ class Rule(BaseModel):
     above: Amount | None = None
     grade: StrictInt | str | None = None  # this grade or a worse one
     clear_below: Amount | None = None
-    window: int = Field(default=1, ge=1, le=LONGEST_WINDOW)
+    window: int = Field(default=1, ge=1, le=MAX_WINDOW_HOURS)
     stations: tuple[str, ...] | None = Field(default=None, min_length=1)
     probability: float = Field(default=WATCH_PROBABILITY, gt=0, le=1)
 
@@ -77,17 +74,14 @@ class Threshold:
 
 
 def default_rules(standard: Standard) -> tuple[Rule, ...]:
+    """Return the rules that apply when none is configured."""
     if standard.alert_above:
         return (Rule(id=INDEX, pollutant=INDEX, above=standard.alert_above),)
     return tuple(Rule(id=name, pollutant=name, above=above) for name, above in _PLAIN_LEVELS.items())
 
 
-def check_rule(rule: Rule, standard: Standard) -> None:
-    """Raises InputError if the rule cannot work under this standard."""
-    threshold_of(rule, standard)
-
-
 def threshold_of(rule: Rule, standard: Standard) -> Threshold:
+    """Return what a rule comes to under a standard, or raise InputError if it cannot work there."""
     if rule.pollutant == INDEX:
         above = edge = _index_edge(rule, standard)
         clear_below = rule.clear_below

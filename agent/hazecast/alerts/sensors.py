@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from hazecast.air.hours import DAY, HOUR
+from hazecast.air.hours import DAY, HOUR, LIFETIME
 from hazecast.alerts.episodes import episode_id
-from hazecast.messages.envelope import LIFETIME
 
 Recovery = Literal["recovered", "retired"]
 
@@ -23,43 +22,45 @@ class Outage:
     began: int
     expires: int
     faults: dict[str, str]  # by pollutant: "silent", or the check that its values fail
-    told: frozenset[str]  # each pollutant notifies once in an outage, however often it comes and goes
+    notified: frozenset[str]  # each pollutant notifies once in an outage, however often it comes and goes
     reason: Recovery | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Sensors:
-    heard: dict[str, int] = field(default_factory=dict)  # each pollutant's last valid hour that came in time
+class SensorState:
+    """When each of a station's pollutants last had a valid hour, and the last outage."""
+
+    last_valid: dict[str, int] = field(default_factory=dict)  # each pollutant's last valid hour that came in time
     outage: Outage | None = None
 
 
-def listen(
+def update_sensor_state(
     name: str,
-    sensors: Sensors,
+    sensors: SensorState,
     valid: dict[str, int],
     invalid: dict[str, str],
     expected: tuple[str, ...],
     clock: int,
-) -> Sensors:
-    """The state after the current hours: the latest `valid` hour of each pollutant, or why it is `invalid`.
+) -> SensorState:
+    """Return the state after the current hours: the latest `valid` hour of each pollutant, or why it is `invalid`.
 
     Silence counts from when a pollutant was first expected, so old hours that are loaded raise nothing.
     """
-    heard = dict.fromkeys(expected, clock) | sensors.heard
-    heard = {pollutant: min(hour, clock) for pollutant, hour in heard.items()} | valid
+    last_valid = dict.fromkeys(expected, clock) | sensors.last_valid
+    last_valid = {pollutant: min(hour, clock) for pollutant, hour in last_valid.items()} | valid
     if valid:  # the rest of the station lives on, so an instrument that stays away was taken out
         gone = max(valid.values()) - RETIRED_AFTER
-        heard = {pollutant: hour for pollutant, hour in heard.items() if hour > gone or pollutant in expected}
+        last_valid = {pollutant: hour for pollutant, hour in last_valid.items() if hour > gone or pollutant in expected}
     known = sensors.outage.faults if sensors.outage else {}
     faults = {
         pollutant: invalid.get(pollutant, "silent")
-        for pollutant, hour in heard.items()
+        for pollutant, hour in last_valid.items()
         if pollutant not in valid and (hour + SILENT_AFTER <= clock or pollutant in known)
     }
-    return Sensors(heard, _follow(name, sensors.outage, faults, frozenset(valid), clock))
+    return SensorState(last_valid, _update_outage(name, sensors.outage, faults, frozenset(valid), clock))
 
 
-def _follow(
+def _update_outage(
     name: str, outage: Outage | None, faults: dict[str, str], working: frozenset[str], clock: int
 ) -> Outage | None:
     expires = clock + LIFETIME
@@ -72,5 +73,5 @@ def _follow(
         return outage
     renewed = replace(outage, sequence=outage.sequence + 1, expires=expires, faults=faults)
     if faults:
-        return replace(renewed, notify=not outage.told.issuperset(faults), told=outage.told.union(faults))
+        return replace(renewed, notify=not outage.notified.issuperset(faults), notified=outage.notified.union(faults))
     return replace(renewed, notify=True, reason="recovered" if working >= outage.faults.keys() else "retired")

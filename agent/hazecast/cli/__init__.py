@@ -1,1 +1,1 @@
-"""The commands. Each imports its heavy libraries when it runs, so that `--help` is quick."""
+"""The command line: `main` finds a command, `commands` holds one module for each, and `views` prints results."""

@@ -7,29 +7,31 @@ from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from hazecast import __version__
+from hazecast.cli.options.spelling import with_options
 from hazecast.errors import HazecastError, InputError
 
+# Each command's function and its line in `hazecast --help`, which is quick because it imports none of them.
 COMMANDS = {
-    "demo": "demo:demo",
-    "init": "init:init",
-    "run": "run:run",
-    "doctor": "doctor:doctor",
-    "status": "status:status",
-    "watch": "watch:watch",
-    "test-alert": "watch:test_alert",
-    "maintenance": "maintenance:maintenance",
-    "model": "model:model",
-    "forecast": "forecast:forecast",
-    "grade": "grade:grade",
-    "backtest": "backtest:backtest",
-    "convert": "convert:convert",
-    "decode": "decode:decode",
-    "replay": "replay:replay",
-    "import": "history:import_history",
-    "export": "history:export_history",
+    "demo": ("demo:demo", "See it work on a simulated station, in fast time."),
+    "init": ("init:init", "Find the sensors, and write a configuration."),
+    "run": ("run:run", "Run the agent."),
+    "doctor": ("doctor:doctor", "Check the set-up, and say what to fix."),
+    "status": ("status:status", "Show each station's air, forecast, alerts and faults."),
+    "watch": ("watch:watch", "Follow grades, forecasts and alerts as they come."),
+    "test-alert": ("trial_alert:send_test_alert", "Send an alert that is marked as a test."),
+    "maintenance": ("maintenance:maintenance", "Keep a station's values out while you work on it."),
+    "model": ("model:model", "Show, install or roll back the agent's model."),
+    "forecast": ("forecast:forecast", "Forecast the six hours after a file's last one."),
+    "grade": ("grade:grade", "Print a file's hourly index and grades as CSV."),
+    "backtest": ("backtest:backtest", "Score the forecasts and alerts that a file would have had."),
+    "convert": ("convert:convert", "Print a file as a station file."),
+    "decode": ("decode:decode", "Show what one MQTT payload is read as."),
+    "replay": ("replay:replay", "Publish a file as readings, to try out an agent."),
+    "import": ("import_:import_history", "Load a station's history into the agent's store."),
+    "export": ("export:export_history", "Print a station's stored hours as a station file."),
 }
 
 
@@ -40,11 +42,23 @@ def _added_commands() -> dict[str, str]:
 
 
 class LazyCommands(TyperGroup):
+    """Imports a command only to run it or to show its own help."""
+
+    _listing = False
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        self._listing = True
+        super().format_commands(ctx, formatter)
+        self._listing = False
+
     def list_commands(self, ctx: Any) -> list[str]:
         return [*COMMANDS, *_added_commands()]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        path = f"hazecast.cli.{COMMANDS[cmd_name]}" if cmd_name in COMMANDS else _added_commands().get(cmd_name)
+        if self._listing and cmd_name in COMMANDS:
+            return TyperCommand(cmd_name, help=COMMANDS[cmd_name][1])
+        own = COMMANDS.get(cmd_name)
+        path = f"hazecast.cli.commands.{own[0]}" if own else _added_commands().get(cmd_name)
         if path is None:
             return None
         holder, target = typer.Typer(rich_markup_mode=None), resolve_name(path)
@@ -83,6 +97,7 @@ def hazecast(
 
 
 def main() -> None:
+    """Run the command line, and turn a known failure into a message and an exit code."""
     # Our matrices are tiny: a BLAS thread pool would only cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Windows gives a pipe an old code page, which may lack a letter of a station's name.
@@ -91,5 +106,5 @@ def main() -> None:
     try:
         app(prog_name="hazecast")
     except (HazecastError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {with_options(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -20,7 +20,7 @@ def decode_as_stamped(source: Source, topic: str, payload: bytes, zone: tzinfo, 
 
 
 def stamp_lead(source: Source, topic: str, payload: bytes, zone: tzinfo, now: float) -> float | None:
-    """How far the newest stamp is ahead of `now`. None without one, and for a mean, which may be sent late."""
+    """Return how far the newest stamp is ahead of `now`. None without one, and for a mean, which may be sent late."""
     try:
         decoded = decode_as_stamped(source, topic, payload, zone, now)
     except InputError:
@@ -30,7 +30,7 @@ def stamp_lead(source: Source, topic: str, payload: bytes, zone: tzinfo, now: fl
 
 
 def clock_offset(source: Source, topic: str, payload: bytes, now: float) -> int | None:
-    """The offset from UTC of a clock whose stamps name no zone, if it can be told."""
+    """Return the offset from UTC of a clock whose stamps name no zone, if it can be told."""
     bare = Source.model_validate(source.model_dump(exclude={"timezone"}))
     lead, lead_elsewhere = (stamp_lead(bare, topic, payload, zone, now) for zone in (UTC, timezone(timedelta(hours=1))))
     if lead is None or lead == lead_elsewhere:
@@ -39,11 +39,12 @@ def clock_offset(source: Source, topic: str, payload: bytes, now: float) -> int 
 
 
 def whole_hours(lead: float) -> int:
-    """0 unless the lead is a whole number of hours."""
+    """Return a lead in hours if it is a whole number of them, or else 0."""
     hours = round(lead / HOUR)
     return hours if abs(lead - hours * HOUR) <= DRIFT else 0
 
 
 def offset_text(offset: int) -> str:
+    """Return an offset in seconds as text, such as +05:30."""
     hours, minutes = divmod(abs(offset) // 60, 60)
     return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"

@@ -9,13 +9,14 @@ from queue import Empty, SimpleQueue
 
 from paho.mqtt.client import Client, MQTTMessage
 
+from hazecast.config.schema import BrokerConfig, Config
 from hazecast.errors import HazecastError
-from hazecast.field.summary import Message
-from hazecast.messages.envelope import ROOT
-from hazecast.service.client import visit
-from hazecast.service.config import BrokerConfig, Config
+from hazecast.messages.envelope import Message
+from hazecast.messages.topics import ROOT
+from hazecast.mqtt.client import temporary_client
+from hazecast.service.identity import known_agent_id
 
-Letters = SimpleQueue[MQTTMessage]
+MessageQueue = SimpleQueue[MQTTMessage]
 
 TICK_SECONDS = 0.2
 OPTIONS = {
@@ -29,6 +30,8 @@ OPTIONS = {
 
 @dataclass(frozen=True)
 class Target:
+    """A broker, and the agent's configuration if there is one at hand."""
+
     broker: BrokerConfig
     config: Config | None = None
 
@@ -39,13 +42,10 @@ class Target:
     @property
     def agent(self) -> str | None:
         """The id of the configuration's agent, if it names one or has run here."""
-        if self.config is None:
-            return None
-        path = self.config.state_dir / "agent-id"
-        return self.config.agent_id or (path.read_text("utf-8").strip() if path.exists() else None)
+        return known_agent_id(self.config) if self.config else None
 
     def own_agents(self, agents: Mapping[str, Message]) -> dict[str, Message]:
-        """Those that it is about: all of them, unless the configuration's is known."""
+        """Return those that it is about: all of them, unless the configuration's is known."""
         own = self.agent
         return {name: message for name, message in agents.items() if own in (None, name)}
 
@@ -55,11 +55,11 @@ class Target:
         return f"no agent{own} is at {self.where}; start `hazecast run`, or check that this login may read {ROOT}/#"
 
     @contextmanager
-    def visit(self, topics: Sequence[str], hear: Callable[[MQTTMessage], None]) -> Iterator[Client]:
-        """A failure's advice names what the user can change: keys of the file, or else options."""
+    def temporary_client(self, topics: Sequence[str], hear: Callable[[MQTTMessage], None]) -> Iterator[Client]:
+        """Connect for the block. A failure's advice names what the user can change: keys, or options."""
         with ExitStack() as connection:
             try:
-                client = connection.enter_context(visit(self.broker, topics, hear))
+                client = connection.enter_context(temporary_client(self.broker, topics, hear))
             except HazecastError as error:
                 raise type(error)(self._advice(str(error))) from None
             yield client
@@ -74,12 +74,12 @@ class Target:
         return re.sub(rf"broker\.({'|'.join(OPTIONS)})\b", lambda key: OPTIONS[key[1]], text)
 
 
-def letters_for(letters: Letters, seconds: float) -> Iterator[MQTTMessage | None]:
-    """The messages that come in so long. None marks a lull, in which the caller can look at the clock."""
+def messages_for(messages: MessageQueue, seconds: float) -> Iterator[MQTTMessage | None]:
+    """Yield the messages that come in so long. None marks a lull, in which the caller can look at the clock."""
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
         try:
-            yield letters.get(timeout=min(left, TICK_SECONDS))
+            yield messages.get(timeout=min(left, TICK_SECONDS))
         except Empty:
             yield None
-    yield from (letters.get() for _ in range(letters.qsize()))  # they came in time, but the caller was busy
+    yield from (messages.get() for _ in range(messages.qsize()))  # they came in time, but the caller was busy

@@ -7,7 +7,7 @@ from functools import lru_cache
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.units import MOLAR_MASSES
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 SECOND_BEST = 100  # the lowest rank of a corrected or raw form
 
 # Every pattern is matched against plain_name(name): lower case, no accents, words apart by single spaces.
@@ -90,12 +90,12 @@ _plain_words, _second_best = _whole_words(_PLAIN_WORDS), _whole_words(_SECOND_BE
 
 
 def quantity_named(name: str) -> str | None:
-    """None for anything else, such as an index, a particle count, CO2, a resistance or a maximum."""
-    return _understand(name)[0] if len(name) <= LONGEST_NAME else None
+    """Return the quantity that a name means; None for an index, a particle count, CO2, a maximum and the like."""
+    return _understand(name)[0] if len(name) <= MAX_NAME_LENGTH else None
 
 
 def name_rank(name: str) -> int:
-    """Of several names for one quantity, that with the lowest rank is the plainest measurement."""
+    """Return a rank by which, of several names for one quantity, the plainest measurement is lowest."""
     return _understand(name)[1]
 
 
@@ -117,7 +117,7 @@ def _understand(name: str) -> tuple[str | None, int]:
 
 
 def plain_name(name: str) -> str:
-    """`PM₂.₅Avg (µg/m³)` becomes `pm2 5 avg ug m3`."""
+    """Return a name as plain words: `PM₂.₅Avg (µg/m³)` becomes `pm2 5 avg ug m3`."""
     text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name).replace(">", " above "))
     text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u"))

@@ -5,11 +5,12 @@ from datetime import UTC, tzinfo
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, hour_start
-from hazecast.air.quantities import QUANTITIES, Floats
+from hazecast.air.quantities import QUANTITIES
+from hazecast.arrays import Floats
 
 
 def simulate(count: int, *, until: float = 1_767_225_600, zone: tzinfo = UTC, seed: int = 0) -> Hours:
-    """`count` hours that end by `until`: rush hours, afternoon ozone, and smog that builds in still air."""
+    """Return `count` hours that end by `until`: rush hours, afternoon ozone, and smog that builds in still air."""
     random = np.random.default_rng(seed)
     start = hour_start(until, zone) - count * HOUR
     hours = Hours(start, np.full((count, len(QUANTITIES)), np.nan), zone)

@@ -1,26 +1,17 @@
 """Times as devices write them: epoch numbers of any resolution, and dates with or without an offset."""
 
 import re
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 
-from hazecast.air.hours import DAY, load_zone
+from hazecast.air.hours import DAY
 from hazecast.errors import InputError
 
 LATEST = 32_503_680_000  # the year 3000, which every platform can still turn into a date
 _EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
-_OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
-
-
-def clock_zone(name: str) -> tzinfo:
-    """A named zone, or a fixed offset such as +01:00 for a logger that stays on standard time."""
-    if not (offset := _OFFSET.fullmatch(name.strip())):
-        return load_zone(name)
-    size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-    return timezone(-size if offset[1] == "-" else size)
 
 
 def read_stamp(stamp: object, zone: tzinfo, before: float) -> float:
-    """Seconds since 1970. A time that `zone` shows twice in autumn is its last showing before `before`."""
+    """Return seconds since 1970. A time that `zone` shows twice in autumn is its last showing before `before`."""
     try:
         time = _seconds(stamp, zone, before)
     except (ValueError, OverflowError):

@@ -8,11 +8,13 @@ from pydantic import Field
 
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
-from hazecast.air.standards import Level, Standard
 from hazecast.alerts.episodes import Episode, Reason, State, episode_id
+from hazecast.alerts.evaluation import AlertEvent
 from hazecast.alerts.rules import INDEX, SENSOR_RULE, Threshold
 from hazecast.alerts.sensors import Outage, Recovery
-from hazecast.messages.envelope import Envelope, Time, envelope, station_topic
+from hazecast.aqi.standards import Level, Standard
+from hazecast.messages.envelope import Envelope, Time, envelope
+from hazecast.messages.topics import station_topic
 
 TEST_LIFETIME = HOUR // 6
 
@@ -50,21 +52,17 @@ _DETAILS = ("standard", "pollutant", "window", "unit", "above", "hour", "value",
 _NO_DETAILS = dict.fromkeys((*_DETAILS, "probability", "onset", "peak")) | {"suspect": False}
 
 
-def pollution_alert(
-    station: str,
-    rule: str,
-    threshold: Threshold,
-    episode: Episode,
-    standard: Standard,
-    zone: tzinfo,
-    issued: float,
-) -> AlertMessage:
+def alert_message(station: str, event: AlertEvent, standard: Standard, zone: tzinfo, issued: float) -> AlertMessage:
+    """Return the message of an alert event."""
+    if isinstance(event, Outage):
+        return _sensor_alert(station, event, zone, issued)
+    rule, threshold, episode = event.rule, event.threshold, event.episode
     evidence, on_index = episode.evidence, threshold.pollutant == INDEX
     # Without data, or once its value or rule is gone, an alert says nothing about the air.
     observed = episode.state != "unknown" and episode.reason in (None, "improved", "not_reached")
     suspect = observed and bool(evidence.above) and not evidence.confirmed
     level = _level(threshold, standard, evidence.severity) if observed and not suspect else None
-    threat = evidence.threat if episode.state == "watch" else None
+    exceedance = evidence.exceedance if episode.state == "watch" else None
     details = {
         "standard": threshold.standard,
         "pollutant": threshold.pollutant,
@@ -77,15 +75,15 @@ def pollution_alert(
         "label": level.label if level else None,
         "suspect": suspect,
         "causes": [name for name in POLLUTANTS if name in episode.drivers and episode.active],
-        "probability": _stated(threat.chance) if threat else None,
-        "onset": rfc3339(threat.onset, zone) if threat and threat.onset else None,
-        "peak": round(threat.peak, 2 if threshold.pollutant == "co" else 1) if threat else None,
+        "probability": _stated(exceedance.chance) if exceedance else None,
+        "onset": rfc3339(exceedance.onset, zone) if exceedance and exceedance.onset else None,
+        "peak": round(exceedance.peak, 2 if threshold.pollutant == "co" else 1) if exceedance else None,
     }
     text = _pollution_text(station, threshold, episode, level, zone)
     return _message(station, "pollution", rule, episode.state, episode, text, details, zone, issued)
 
 
-def sensor_alert(station: str, outage: Outage, zone: tzinfo, issued: float) -> AlertMessage:
+def _sensor_alert(station: str, outage: Outage, zone: tzinfo, issued: float) -> AlertMessage:
     silent = {pollutant for pollutant, fault in outage.faults.items() if fault == "silent"}
     troubles = [f"no usable {_names(silent)} data for 3 hours or more"] if silent else []
     troubles += [
@@ -104,7 +102,7 @@ def sensor_alert(station: str, outage: Outage, zone: tzinfo, issued: float) -> A
 
 
 def trial_alert(station: str, zone: tzinfo, issued: float) -> tuple[str, AlertMessage]:
-    """A test alert and its topic. Send it unretained, so that it never passes for a station's state."""
+    """Return a test alert and its topic. Send it unretained, so that it never passes for a station's state."""
     moment = int(issued)
     identity = episode_id(f"{station} test {issued}", moment, None)
     trial = Outage(identity, 1, True, moment, moment + TEST_LIFETIME, {}, frozenset())
@@ -178,21 +176,22 @@ def _pollution_text(station: str, threshold: Threshold, episode: Episode, level:
 
 
 def _watch_text(threshold: Threshold, episode: Episode, reading: str, zone: tzinfo) -> str:
-    threat, subject = episode.evidence.threat, subject_name(threshold)
+    exceedance, subject = episode.evidence.exceedance, subject_name(threshold)
     limit = amount(threshold, threshold.above)
     if episode.evidence.above:
         return f"{reading}, by a suspect value; a warning follows if the next hours confirm it"
-    if threat is None or threat.onset is None:
+    if exceedance is None or exceedance.onset is None:
         return f"{subject} may yet go above {limit}"
-    cause = f", from {_names({threat.pollutant})}" if threshold.pollutant == INDEX else ""
+    cause = f", from {_names({exceedance.pollutant})}" if threshold.pollutant == INDEX else ""
     return (
-        f"{_stated(threat.chance):.0%} chance that {subject} goes above {limit} within 6 hours{cause}; "
-        f"expected around {datetime.fromtimestamp(threat.onset, zone):%H:%M}, "
-        f"peaking near {amount(threshold, threat.peak, 0)}"
+        f"{_stated(exceedance.chance):.0%} chance that {subject} goes above {limit} within 6 hours{cause}; "
+        f"expected around {datetime.fromtimestamp(exceedance.onset, zone):%H:%M}, "
+        f"peaking near {amount(threshold, exceedance.peak, 0)}"
     )
 
 
 def subject_name(threshold: Threshold) -> str:
+    """Return what a rule watches, in words."""
     if threshold.pollutant == INDEX:
         return f"the {threshold.standard} index"
     name = DISPLAY_NAMES[threshold.pollutant]
@@ -200,12 +199,13 @@ def subject_name(threshold: Threshold) -> str:
 
 
 def amount(threshold: Threshold, value: float, decimals: int = 1) -> str:
+    """Return a value of what a rule watches, with its unit."""
     number = f"{round(value, decimals + (threshold.pollutant == 'co')):g}"
     return number if threshold.pollutant == INDEX else f"{number} {UNITS[threshold.pollutant]}"
 
 
 def _stated(chance: float) -> float:
-    """No forecast is certain."""
+    """Return a chance as it is published: never 0 or 1, since no forecast is certain."""
     return round(min(max(chance, 0.01), 0.99), 2)
 
 

@@ -1,23 +1,22 @@
 """The `forecast` message: each pollutant's next six hours, and the index that they would give."""
 
+from datetime import tzinfo
+from math import isnan
 from typing import Annotated, Literal, cast
 
-import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from hazecast.air.hours import HOUR, Hours, rfc3339
-from hazecast.air.index import index_ahead
-from hazecast.air.quantities import POLLUTANTS, UNITS, Floats
-from hazecast.air.standards import Bands, Standard
-from hazecast.forecast.distribution import LEADS, METHODS, Q10, Q50, Q90, Forecasts, grade_probabilities
-from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
+from hazecast.air.hours import HOUR, LIFETIME, rfc3339
+from hazecast.air.quantities import POLLUTANTS, UNITS
+from hazecast.aqi.standards import Bands, Standard
+from hazecast.forecasting.distribution import LEADS, METHODS
+from hazecast.messages.envelope import Envelope, Time, envelope
 from hazecast.messages.index import Index, Names, describe_index, names
+from hazecast.pipeline.grading import PROBABILITY_DECIMALS, ForecastIndex, GradedForecasts
 
 Lead = Annotated[int, Field(ge=1, le=LEADS)]
 Method = Literal["lstm", "persistence"]
-
-DECIMALS = 3
 
 
 class ForecastHour(Names):
@@ -65,73 +64,73 @@ class ForecastMessage(Envelope, ForecastBody):
 
 
 def forecast_message(
-    station: str,
-    hours: Hours,
-    forecasts: Forecasts,
-    standard: Standard,
-    expected: tuple[str, ...],
-    issued: float,
+    station: str, forecasts: GradedForecasts, index: ForecastIndex, standard: Standard, zone: tzinfo, issued: float
 ) -> ForecastMessage:
-    """From the forecasts of one origin, the last row of `hours`."""
-    zone, quantiles = hours.zone, forecasts.quantiles[0, :, :LEADS]
-    origin, *times = (rfc3339(hours.last + lead * HOUR, zone) for lead in range(LEADS + 1))
-    ranges = quantiles[..., [Q10, Q50, Q90]].round(DECIMALS)
-    chances = grade_probabilities(quantiles, standard.all_edges[:, None])
+    """Return the message of the forecasts' last origin."""
+    start = int(forecasts.origins[-1])
+    origin, *times = (rfc3339(start + lead * HOUR, zone) for lead in range(LEADS + 1))
     pollutants: dict[str, PollutantForecast] = {}
-    for column in np.flatnonzero(~np.isnan(ranges[:, 0, 0])).tolist():
-        pollutant, seen = POLLUTANTS[column], int(forecasts.last_observed[0, column])
-        bands = standard.bands(pollutant)
-        pollutants[pollutant] = {
-            "unit": UNITS[pollutant],
-            "method": cast(Method, METHODS[forecasts.methods[0, column]]),
-            "last_observed": origin if seen == hours.last else rfc3339(seen, zone),
-            "window": bands.window if bands else None,
-            "hours": _forecast_hours(times, ranges[column], chances[column], bands),
-        }
+    for pollutant, ranges, probabilities, grades, method, seen in zip(
+        POLLUTANTS,
+        forecasts.ranges[-1].tolist(),
+        forecasts.probabilities[-1].round(PROBABILITY_DECIMALS).tolist(),
+        forecasts.grades[-1].tolist(),
+        forecasts.methods[-1].tolist(),
+        forecasts.last_observed[-1].tolist(),
+        strict=True,
+    ):
+        if not isnan(ranges[0][0]):
+            bands = standard.bands(pollutant)
+            pollutants[pollutant] = {
+                "unit": UNITS[pollutant],
+                "method": cast(Method, METHODS[method]),
+                "last_observed": origin if seen == start else rfc3339(seen, zone),
+                "window": bands.window if bands else None,
+                "hours": _forecast_hours(times, ranges, probabilities, grades, bands),
+            }
     body: ForecastBody = {
         "origin": origin,
         "standard": standard.name,
         "model": forecasts.model,
         "pollutants": pollutants,
-        "index": _index_hours(times, hours, ranges, standard, expected) if standard.has_index else None,
+        "index": _index_hours(times, index[-1], standard) if standard.has_index else None,
     }
-    return {**envelope(station, body, issued=issued, expires=hours.last + LIFETIME, zone=zone), **body}
+    return {**envelope(station, body, issued=issued, expires=start + LIFETIME, zone=zone), **body}
 
 
-def _forecast_hours(times: list[str], ranges: Floats, chances: Floats, bands: Bands | None) -> list[ForecastHour]:
-    hours: list[ForecastHour] = []
-    leads = zip(times, ranges.tolist(), chances.argmax(-1).tolist(), chances.round(4).tolist(), strict=True)
-    for lead, (time, (q10, q50, q90), grade, probabilities) in enumerate(leads, 1):
-        level = bands.levels[grade] if bands else None
-        hours.append(
-            {
-                "lead": lead,
-                "time": time,
-                "q10": q10,
-                "q50": q50,
-                "q90": q90,
-                "grade": grade if level else None,
-                **names(level),
-                "indicative": bands is not None and bands.windows[grade] != "1h",
-                "probabilities": probabilities[: len(bands.levels)] if bands else None,
-            }
-        )
-    return hours
-
-
-def _index_hours(
-    times: list[str], hours: Hours, ranges: Floats, standard: Standard, expected: tuple[str, ...]
-) -> list[IndexHour]:
-    # The published quantiles are the ones graded, so that a subscriber can arrive at the same index.
-    series = index_ahead(standard, hours, np.array([len(hours) - 1]), ranges.T[None], expected)
-    lows, highs = np.fmin.reduce(series.worst[0]).tolist(), np.fmax.reduce(series.worst[0]).tolist()
+def _forecast_hours(
+    times: list[str],
+    ranges: list[list[float]],
+    probabilities: list[list[float]],
+    grades: list[int],
+    bands: Bands | None,
+) -> list[ForecastHour]:
+    leads = zip(times, ranges, grades, probabilities, strict=True)
     return [
         {
-            "lead": lead + 1,
-            "time": times[lead],
-            "low": None if index["value"] is None else int(lows[lead]),
-            "high": None if index["value"] is None else int(highs[lead]),
-            **index,
+            "lead": lead,
+            "time": time,
+            "q10": q10,
+            "q50": q50,
+            "q90": q90,
+            "grade": grade if bands else None,
+            **names(bands.levels[grade] if bands else None),
+            "indicative": bands is not None and bands.windows[grade] != "1h",
+            "probabilities": chances[: len(bands.levels)] if bands else None,
         }
-        for lead, index in enumerate(describe_index(series, (0, 1)))
+        for lead, (time, (q10, q50, q90), grade, chances) in enumerate(leads, 1)
+    ]
+
+
+def _index_hours(times: list[str], index: ForecastIndex, standard: Standard) -> list[IndexHour]:
+    leads = zip(times, index.low.tolist(), index.high.tolist(), describe_index(standard, index.median), strict=True)
+    return [
+        {
+            "lead": lead,
+            "time": time,
+            "low": None if median["value"] is None else int(low),
+            "high": None if median["value"] is None else int(high),
+            **median,
+        }
+        for lead, (time, low, high, median) in enumerate(leads, 1)
     ]

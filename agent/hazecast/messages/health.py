@@ -8,8 +8,9 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from hazecast import __version__
-from hazecast.air.hours import HOUR, rfc3339
-from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
+from hazecast.air.hours import HOUR, LIFETIME, rfc3339
+from hazecast.forecasting.hourly.calibration import Skill
+from hazecast.messages.envelope import Envelope, Time, envelope
 
 HEALTH_LIFETIME = HOUR // 2
 HEARTBEAT_LIFETIME = 180
@@ -71,9 +72,11 @@ def health_message(
     rejected: Mapping[str, int],
     last_rejection: str | None,
     model: str | None,
-    skill: dict[str, RecentSkill],
+    skill: Mapping[str, Skill],
     issued: float,
 ) -> HealthMessage:
+    """Return a station's `health` message."""
+
     def moment(time: float | None) -> str | None:
         return None if time is None else rfc3339(time, zone)
 
@@ -89,7 +92,9 @@ def health_message(
         "rejected": dict(rejected),
         "last_rejection": last_rejection,
         "model": model,
-        "skill": skill,
+        "skill": {
+            name: {"skill": one.skill, "coverage": one.coverage, "cases": one.cases} for name, one in skill.items()
+        },
     }
     if maintenance_until is not None:
         body["status"] = "maintenance"
@@ -105,6 +110,7 @@ def health_message(
 def agent_message(
     agent: str, *, online: bool, problems: Mapping[str, str], totals: Mapping[str, int], issued: float
 ) -> AgentMessage:
+    """Return an agent's status message."""
     return {
         "schema": 1,
         "id": token_hex(10),

@@ -14,10 +14,11 @@ from typing import Any, get_args
 from hazecast import __version__
 from hazecast.air.hours import HOUR
 from hazecast.air.quantities import DISPLAY_NAMES
-from hazecast.air.standards import Standard
 from hazecast.alerts.rules import INDEX, SENSOR_RULE, Rule
-from hazecast.messages.envelope import ROOT, agent_topic, station_topic
+from hazecast.aqi.standards import Standard
+from hazecast.messages.envelope import Message, if_current, parse_time
 from hazecast.messages.health import Status
+from hazecast.messages.topics import ROOT, agent_topic
 
 EXPIRE_AFTER = 180  # seconds: three missed renewals
 MICROGRAMS = "\u00b5g/m\u00b3"  # the micro sign, which both older and newer releases take
@@ -33,11 +34,11 @@ CONCENTRATIONS = {
 AQI = {"device_class": "aqi"}
 MEASURED = {"state_class": "measurement"}  # keeps statistics, so it is not for forecasts
 
-Message = Mapping[str, Any]
-
 
 @dataclass(frozen=True)
 class Sensor:
+    """One of a device's sensors in Home Assistant, with its present state."""
+
     key: str
     name: str
     settings: Mapping[str, Any]
@@ -54,24 +55,17 @@ def home_assistant(
     latest: Mapping[str, Message],
     now: float,
 ) -> tuple[tuple[str, Message], tuple[str, Message]]:
-    """The topic and payload of a station's discovery (send it retained), then of its state (never retained).
+    """Return the topic and payload of a station's discovery (send it retained), then of its state (never retained).
 
-    `latest` has the last message on each of the station's topics.
+    `latest` has the station's last message of each kind.
     """
-    current = {
-        topic.removeprefix(station_topic(station, "")): message
-        for topic, message in latest.items()
-        if "expires" in message and _seconds(message["expires"]) > now
-    }
-    pollutants = latest.get(station_topic(station, "now"), {}).get("pollutants", {})
+    current = {kind: message for kind, message in latest.items() if if_current(message, now)}
+    pollutants = latest.get("now", {}).get("pollutants", {})
     subjects = {rule.id: rule.pollutant for rule in rules if rule.applies_to(station)} | {SENSOR_RULE: INDEX}
     sensors = [
         *(_index_sensors(standard, current, now) if standard.has_index else ()),
         *(sensor for each in pollutants for sensor in _pollutant_sensors(each, standard, current, now)),
-        *(
-            _alert_sensor(rule, subject, latest.get(station_topic(station, "alert", rule)), current)
-            for rule, subject in subjects.items()
-        ),
+        *(_alert_sensor(rule, subject, latest.get(f"alert/{rule}"), current) for rule, subject in subjects.items()),
         *_health_sensors(current.get("health", {})),
     ]
     device = f"{ROOT}_{_safe(station)}"
@@ -148,7 +142,7 @@ def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Messag
 
 
 def _alert_sensor(rule: str, subject: str, last: Message | None, current: Mapping[str, Message]) -> Sensor:
-    """Silence is no all-clear: without an open episode, a rule is clear only while its air is observed."""
+    """Return a rule's sensor. Without an open episode it is clear only while its air is observed."""
     alert = current.get(f"alert/{rule}", {})
     pollutants = current.get("now", {}).get("pollutants", {})
     if last is None or last["state"] == "clear":
@@ -176,7 +170,7 @@ def _choice(options: Sequence[str]) -> dict[str, Any]:
 
 
 def _to_come(hours: list[Message], now: float) -> list[Message]:
-    return [hour for hour in hours if _seconds(hour["time"]) + HOUR > now]
+    return [hour for hour in hours if parse_time(hour["time"]) + HOUR > now]
 
 
 def _pick(message: Message, *keys: str) -> Message:
@@ -184,9 +178,5 @@ def _pick(message: Message, *keys: str) -> Message:
 
 
 def _safe(name: str) -> str:
-    """Discovery overlooks an id with anything but ASCII letters, digits, _ and -."""
+    """Return a name in the only characters that discovery takes in an id: ASCII letters, digits, _ and -."""
     return re.sub(r"[^A-Za-z0-9_-]", lambda match: f"-{ord(match[0]):x}-", name)
-
-
-def _seconds(time: str) -> float:
-    return datetime.fromisoformat(time).timestamp()

@@ -4,9 +4,9 @@ from itertools import compress
 
 from typing_extensions import TypedDict
 
-from hazecast.air.index import IndexSeries
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.standards import Level
+from hazecast.aqi.index import IndexSeries, SubIndices
+from hazecast.aqi.standards import Level, Standard
 
 
 class SubIndex(TypedDict):
@@ -45,22 +45,22 @@ class Index(Rating):
 
 
 def names(level: Level | None) -> Names:
+    """Return a level's label, name and colour, or nulls."""
     if level is None:
         return {"label": None, "name": None, "colour": None}
     return {"label": level.label, "name": level.name, "colour": level.colour}
 
 
-def describe_index(series: IndexSeries, cases: slice | tuple[int, int]) -> list[Index]:
-    """The index of each hour that `cases` picks from the series."""
-    standard = series.standard
+def describe_index(standard: Standard, series: IndexSeries) -> list[Index]:
+    """Return the hourly index at each place of a series that has one axis."""
     indices: list[Index] = []
     for value, place, primary, missing, indicative, sub_indices in zip(
-        series.value[cases].tolist(),
-        series.level[cases].tolist(),
-        series.primary[cases].tolist(),
-        series.missing[cases].tolist(),
-        series.indicative[cases].tolist(),
-        _sub_indices(series, cases),
+        series.value.tolist(),
+        series.category.tolist(),
+        series.primary.tolist(),
+        series.missing.tolist(),
+        series.indicative.tolist(),
+        _sub_indices(standard, series.sub_indices),
         strict=True,
     ):
         level = standard.levels[place] if place >= 0 else None
@@ -79,15 +79,9 @@ def describe_index(series: IndexSeries, cases: slice | tuple[int, int]) -> list[
     return indices
 
 
-def _sub_indices(series: IndexSeries, cases: slice | tuple[int, int]) -> list[dict[str, SubIndex]]:
-    levels, windows, values = series.standard.levels, series.scales.averages, series.sub_indices[cases]
-    columns = (
-        values,
-        series.standard.level_of(values),
-        series.sources[cases],
-        series.concentrations[cases].round(3),
-        series.stand_ins[cases],
-    )
+def _sub_indices(standard: Standard, parts: SubIndices) -> list[dict[str, SubIndex]]:
+    levels, windows, places = standard.levels, standard.hourly.averages, standard.category_of(parts.values)
+    columns = (parts.values, places, parts.sources, parts.concentrations.round(3), parts.indicative)
     return [
         {
             pollutant: {
@@ -95,9 +89,9 @@ def _sub_indices(series: IndexSeries, cases: slice | tuple[int, int]) -> list[di
                 "label": levels[place].label,
                 "window": windows[source],
                 "concentration": concentration,
-                "indicative": stand_in,
+                "indicative": indicative,
             }
-            for pollutant, value, place, source, concentration, stand_in in zip(POLLUTANTS, *hour, strict=True)
+            for pollutant, value, place, source, concentration, indicative in zip(POLLUTANTS, *hour, strict=True)
             if place >= 0
         }
         for hour in zip(*(column.tolist() for column in columns), strict=True)

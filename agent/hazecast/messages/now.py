@@ -1,17 +1,19 @@
 """The `now` message: the last hour's values, their quality and grades, and the index."""
 
+from collections.abc import Mapping
 from math import isnan
 from typing import Literal
 
 from typing_extensions import TypedDict
 
-from hazecast.air.hours import rfc3339
-from hazecast.air.index import index_series
+from hazecast.air.closing import Rejection
+from hazecast.air.hours import LIFETIME, rfc3339
 from hazecast.air.quality import Checked
-from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
-from hazecast.air.standards import Bands, Standard
-from hazecast.messages.envelope import LIFETIME, Envelope, Time, envelope
+from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES, UNITS, pollutant_names_in
+from hazecast.aqi.standards import Bands, Standard
+from hazecast.messages.envelope import Envelope, Time, envelope
 from hazecast.messages.index import Index, Names, describe_index, names
+from hazecast.pipeline.grading import Grades
 
 
 class Measurement(TypedDict):
@@ -45,16 +47,11 @@ class NowMessage(Envelope, NowBody):
 
 
 def now_message(
-    station: str,
-    checked: Checked,
-    standard: Standard,
-    expected: tuple[str, ...],
-    rejected: dict[str, tuple[float | None, str]],
-    issued: float,
+    station: str, checked: Checked, grades: Grades, standard: Standard, rejected: Mapping[str, Rejection], issued: float
 ) -> NowMessage:
-    """For the last row. `rejected` has the values that were kept out of that hour, each with its reason."""
+    """Return the message of the last hour. `rejected` has the values that were kept out of it, each with its reason."""
     hours, row = checked.hours, len(checked.hours) - 1
-    reasons = checked.reasons(row)
+    reasons, expected = checked.reasons(row), pollutant_names_in(grades.expected[-1])
     body: NowBody = {
         "time": rfc3339(hours.last, hours.zone),
         "standard": standard.name,
@@ -73,11 +70,13 @@ def now_message(
             continue
         measurement = _measurement(quantity, value, raw, flags)
         if quantity in POLLUTANTS:
-            body["pollutants"][quantity] = _graded(measurement, standard.bands(quantity))
+            body["pollutants"][quantity] = _graded(
+                measurement, standard.bands(quantity), int(grades.grades[-1, COLUMN[quantity]])
+            )
         else:
             body["weather"][quantity] = measurement
     if standard.has_index:
-        body["index"] = describe_index(index_series(standard, hours, expected, row), slice(None))[0]
+        body["index"] = describe_index(standard, grades.index[-1:])[0]
     return {**envelope(station, body, issued=issued, expires=hours.last + LIFETIME, zone=hours.zone), **body}
 
 
@@ -92,10 +91,8 @@ def _measurement(quantity: str, value: float, raw: float | None, flags: list[str
     }
 
 
-def _graded(measurement: Measurement, bands: Bands | None) -> GradedMeasurement:
-    value = measurement["value"]
-    if bands is None or value is None:
+def _graded(measurement: Measurement, bands: Bands | None, grade: int) -> GradedMeasurement:
+    if bands is None or grade < 0:
         return {**measurement, "grade": None, **names(None), "window": None, "indicative": False}
-    grade = int(bands.edges.searchsorted(value))
     level, window = bands.levels[grade], bands.windows[grade]
     return {**measurement, "grade": grade, **names(level), "window": window, "indicative": window != "1h"}

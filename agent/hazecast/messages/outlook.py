@@ -1,22 +1,19 @@
 """The `outlook` message: the daily index and each pollutant's daily value on the next three days."""
 
-from datetime import date, datetime, time, timedelta
-from itertools import compress
+from datetime import date, datetime, time, timedelta, tzinfo
 from math import isnan
 from typing import Annotated, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from hazecast.air.daily import Series, daily_series
-from hazecast.air.hours import HOUR, Hours
-from hazecast.air.quantities import POLLUTANTS, UNITS
-from hazecast.air.standards import Standard
-from hazecast.forecast.outlook import DAYS_AHEAD, OutlookModel, Outlooks, outlooks
-from hazecast.messages.envelope import Envelope, envelope
+from hazecast.air.hours import HOUR
+from hazecast.air.quantities import POLLUTANTS, UNITS, pollutant_names_in
+from hazecast.aqi.daily import Series, daily_series
+from hazecast.aqi.standards import Standard
+from hazecast.forecasting.daily.outlook import DAYS_AHEAD, Outlooks
+from hazecast.messages.envelope import Date, Envelope, envelope
 from hazecast.messages.index import Rating, names
-
-Date = Annotated[str, Field(json_schema_extra={"format": "date"})]
 
 GRACE = 2 * HOUR  # after the next day closes, when its own outlook is due
 
@@ -64,23 +61,18 @@ class OutlookMessage(Envelope, OutlookBody):
 
 
 def outlook_message(
-    station: str,
-    hours: Hours,
-    model: OutlookModel | None,
-    standard: Standard,
-    expected: tuple[str, ...],
-    issued: float,
+    station: str, outlooks: Outlooks, standard: Standard, zone: tzinfo, issued: float
 ) -> OutlookMessage | None:
-    """From the last local day that `hours` reaches the end of. None if no pollutant can be forecast."""
-    made, series = outlooks(model, hours, standard, expected), daily_series(standard)
-    values = [_daily_values(series, day) for day in made.values[0].round(3).swapaxes(1, 2).tolist()]
+    """Return the message of the outlooks' last origin, or None if no pollutant could be forecast."""
+    made, series = outlooks[-1], daily_series(standard)
+    values = [_daily_values(series, day) for day in made.values.round(3).swapaxes(1, 2).tolist()]
     if not values[0]:
         return None
-    origin = date(1970, 1, 1) + timedelta(int(made.origins[0]))
+    origin = date(1970, 1, 1) + timedelta(int(made.origins))
     body: OutlookBody = {
         "origin": origin.isoformat(),
         "standard": standard.name,
-        "method": "persistence" if model is None else "rnn",
+        "method": made.method,
         "days": [
             {
                 "lead": lead + 1,
@@ -91,12 +83,12 @@ def outlook_message(
             for lead in range(DAYS_AHEAD)
         ],
     }
-    expires = datetime.combine(origin + timedelta(2), time(), hours.zone).timestamp() + GRACE
-    return {**envelope(station, body, issued=issued, expires=expires, zone=hours.zone), **body}
+    expires = datetime.combine(origin + timedelta(2), time(), zone).timestamp() + GRACE
+    return {**envelope(station, body, issued=issued, expires=expires, zone=zone), **body}
 
 
 def _daily_values(series: tuple[Series, ...], quantiles: list[list[float]]) -> dict[str, DailyValue]:
-    """Of two statistics of one pollutant, both count in the index and the usual one is shown."""
+    """Return each pollutant's quantiles. Of two statistics of one pollutant, the usual one is shown."""
     values: dict[str, DailyValue] = {}
     for one, (q10, q50, q90) in zip(series, quantiles, strict=True):
         if not isnan(q50) and one.pollutant not in values:
@@ -106,17 +98,15 @@ def _daily_values(series: tuple[Series, ...], quantiles: list[list[float]]) -> d
 
 
 def _daily_index(made: Outlooks, lead: int, standard: Standard) -> DailyIndex:
-    low, value, high = (None if isnan(number) else int(number) for number in made.index[0, lead].tolist())
-    place = None if value is None else int(standard.level_of(made.index[0, lead])[1])
-    level = None if place is None else standard.levels[place]
-    named = value is not None and value > standard.rules.primary_above
+    low, value, high = (None if isnan(number) else int(number) for number in made.index[lead].tolist())
+    place, primary = int(made.category[lead]), int(made.primary[lead])
     return {
         "value": value,
         "low": low,
         "high": high,
-        "level": place,
-        **names(level),
-        "primary": [POLLUTANTS[made.primary[0, lead].argmax()]] if named else [],
-        "missing": list(compress(POLLUTANTS, made.missing[0].tolist())),
-        "indicative": value is not None and bool(made.indicative[0, lead]),
+        "level": place if place >= 0 else None,
+        **names(standard.levels[place] if place >= 0 else None),
+        "primary": [POLLUTANTS[primary]] if primary >= 0 else [],
+        "missing": list(pollutant_names_in(made.missing)),
+        "indicative": bool(made.indicative[lead]),
     }

@@ -15,11 +15,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from hazecast.air.quantities import UNITS
 from hazecast.air.readings import STATUSES
 from hazecast.messages.alert import AlertMessage
-from hazecast.messages.envelope import agent_topic, station_topic
 from hazecast.messages.forecast import ForecastMessage
 from hazecast.messages.health import AgentMessage, HealthMessage
 from hazecast.messages.now import NowMessage
 from hazecast.messages.outlook import OutlookMessage
+from hazecast.messages.topics import agent_topic, station_topic
 
 MESSAGES: dict[str, type] = {
     "now": NowMessage,
@@ -34,6 +34,8 @@ PARAMETERS = {"station": "A station's id.", "rule": "An alert rule's id.", "agen
 
 @dataclass(frozen=True)
 class Channel:
+    """A topic, and the type of message on it."""
+
     topic: str
     message: str
     summary: str
@@ -57,12 +59,13 @@ class _WithoutFieldTitles(GenerateJsonSchema):
 
 
 def json_schema(message: str) -> dict[str, Any]:
-    """Extra keys are allowed, so that a later release can add some without a new `schema` number."""
+    """Return a message's schema. It allows extra keys, so that a later release can add some."""
     schema = TypeAdapter(MESSAGES[message]).json_schema(schema_generator=_WithoutFieldTitles)
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema}
 
 
 def asyncapi() -> dict[str, Any]:
+    """Return the AsyncAPI document of all topics."""
     channels, operations = {}, {}
     for name, channel in CHANNELS.items():
         channels[name] = {
@@ -108,7 +111,7 @@ def _reading_schema() -> dict[str, Any]:
 
 
 def documents() -> dict[str, str]:
-    """The text of each file, by its path under docs/."""
+    """Return the text of each file, by its path under docs/."""
     import yaml  # a development dependency
 
     files = {f"schemas/{name}.json": json.dumps(json_schema(name), indent=2) + "\n" for name in MESSAGES}

@@ -1,1 +1,1 @@
-"""The running agent: broker link, store, outbox and schedule."""
+"""The running agent: its loop, and the steps from a message to the outbox."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 
 def notify(state: str) -> None:
+    """Send systemd a state, such as READY=1."""
     address = os.environ.get("NOTIFY_SOCKET")
     if not address or not hasattr(socket, "AF_UNIX"):
         return

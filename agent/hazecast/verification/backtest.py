@@ -1,86 +1,75 @@
-"""A backtest: what the agent would have said at each hour of a station's history."""
+"""Runs the pipeline over a station's history, and sets what the agent would have said beside what was observed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hazecast.air.hours import Hours, rfc3339
-from hazecast.air.quality import Checked, check
-from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.standards import Standard
-from hazecast.alerts.evidence import gather
 from hazecast.alerts.rules import INDEX, Rule, Threshold, threshold_of
 from hazecast.errors import InputError
-from hazecast.forecast.bundle import Bundle
-from hazecast.forecast.distribution import Forecasts
-from hazecast.forecast.forecaster import Forecaster
-from hazecast.forecast.outlook_scores import OutlookCases, backtest_outlooks
-from hazecast.messages.forecast import DECIMALS
-from hazecast.verification.scores import Cases, cases_of
+from hazecast.pipeline.batch import StationInfo
+from hazecast.pipeline.run import Pipeline, StationResult
+from hazecast.verification.outlooks import OutlookCases, outlook_cases
+from hazecast.verification.scores import ForecastCases, forecast_cases
 from hazecast.verification.watches import RuleScore, score_rule
 
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    checked: Checked
-    standard: Standard
-    forecasts: Forecasts
-    cases: list[Cases]
-    rules: list[tuple[Rule, Threshold, RuleScore]]
-    outlooks: OutlookCases | None
+    """The pipeline's results over a span, as cases to score. Each part is worked out when it is first read."""
+
+    result: StationResult
+    thresholds: dict[Rule, Threshold]
+
+    @cached_property
+    def cases(self) -> list[ForecastCases]:
+        """The hourly forecasts of each pollutant that the station has."""
+        hours, forecasts, standard = self.result.checked.hours, self.result.forecasts, self.result.standard
+        return [forecast_cases(name, hours, forecasts, standard.bands(name)) for name in hours.pollutants()]
 
     @property
-    def scored(self) -> list[Cases]:
+    def scored(self) -> list[ForecastCases]:
+        """Those of `cases` that have any hour to score."""
         return [cases for cases in self.cases if cases.scored.any()]
 
-    def forecast_lines(self) -> Iterator[str]:
-        """Every forecast as CSV, with the numbers and the grade that the agent would have published."""
-        yield "origin,pollutant,lead,q10,q50,q90,grade\n"
-        ranges = [cases.ranges.round(DECIMALS) for cases in self.cases]
-        grades = [cases.chances.argmax(axis=-1) for cases in self.cases]
-        present = [(~np.isnan(each[:, 0, 0])).tolist() for each in ranges]
-        for place, time in enumerate(self.forecasts.origins.tolist()):
-            origin = rfc3339(time, self.checked.hours.zone)
-            yield "".join(
-                f"{origin},{cases.pollutant},{lead},{low},{median},{high},{grade if cases.bands else ''}\n"
-                for cases, values, likeliest, there in zip(self.cases, ranges, grades, present, strict=True)
-                if there[place]
-                for lead, ((low, median, high), grade) in enumerate(
-                    zip(values[place].tolist(), likeliest[place].tolist(), strict=True), 1
-                )
-            )
+    @cached_property
+    def rules(self) -> list[tuple[Rule, Threshold, RuleScore]]:
+        """How each rule would have done, unless it is about a pollutant that the station lacks."""
+        rows = range(int(self.result.origins[0]), int(self.result.origins[-1]) + 1)
+        return [
+            (rule, threshold, score_rule(self.result.evidence(rule, rows), rule.probability))
+            for rule, threshold in self.thresholds.items()
+            if rule.pollutant in (INDEX, *self._measured)
+        ]
 
+    @cached_property
+    def outlooks(self) -> OutlookCases | None:
+        """The daily outlooks, if the standard has an index."""
+        result, hours = self.result, self.result.checked.hours
+        if not result.standard.has_index:
+            return None
+        return outlook_cases(result.outlooks, hours, result.standard, self._measured, hours.time(result.rows.start))
 
-def forecast_all(checked: Checked, bundle: Bundle | None, since: float | None) -> Forecasts:
-    """From each hour that holds a valid pollutant and starts at `since` or later."""
-    hours = checked.hours
-    rows = np.flatnonzero(~np.isnan(hours.values[:, : len(POLLUTANTS)]).all(axis=1))
-    if not len(rows):
-        raise InputError("the file has no valid pollutant value; `hazecast convert` shows what was read")
-    if since is not None:
-        if since > (last := hours.time(rows[-1])):
-            raise InputError(f"the last valid hour is {rfc3339(last, hours.zone)}; give an earlier --from")
-        rows = rows[hours.times[rows] >= since]
-    return Forecaster(bundle).forecast(hours, rows)
+    @property
+    def _measured(self) -> tuple[str, ...]:
+        return self.result.checked.hours.rows(self.result.rows.start, self.result.rows.stop).pollutants()
 
 
 def run_backtest(
-    raw: Hours, bundle: Bundle | None, standard: Standard, rules: Iterable[Rule], since: float | None
+    pipeline: Pipeline,
+    raw: Hours,
+    rules: Iterable[Rule] = (),
+    since: float | None = None,
+    station: StationInfo | None = None,
 ) -> Backtest:
-    """Hours before `since` serve only as history."""
-    thresholds = {rule: threshold_of(rule, standard) for rule in rules}
-    checked = check(raw)
-    hours, forecasts = checked.hours, forecast_all(checked, bundle, since)
-    rows = range(hours.row(forecasts.origins[0]), hours.row(forecasts.origins[-1]) + 1)
-    measured = hours.rows(rows.start, rows.stop).pollutants()
-    cases = [cases_of(name, hours, forecasts, standard.bands(name)) for name in hours.pollutants()]
-    scores = [
-        (rule, threshold, score_rule(gather(threshold, standard, checked, forecasts, rows), rule.probability))
-        for rule, threshold in thresholds.items()
-        if rule.pollutant in (INDEX, *measured)
-    ]
-    outlooks = None
-    if standard.has_index:
-        outlooks = backtest_outlooks(bundle.outlook if bundle else None, hours, standard, measured, since)
-    return Backtest(checked, standard, forecasts, cases, scores, outlooks)
+    """Return the backtest from each hour that starts at `since` or later. Earlier hours serve only as history."""
+    first = 0 if since is None else int(np.searchsorted(raw.times, since))
+    result = pipeline.run_one(raw, range(first, len(raw)), station)
+    if not len(result.origins):
+        if not len(observed := result.checked.hours.until_last_pollutant()):
+            raise InputError("there is no valid pollutant value to forecast from")
+        raise InputError(f"the last valid hour is {rfc3339(observed.last, raw.zone)}; give an earlier `since=`")
+    everywhere = (rule.model_copy(update={"stations": None}) for rule in rules)
+    return Backtest(result, {rule: threshold_of(rule, pipeline.standard) for rule in everywhere})

@@ -1,6 +1,6 @@
 """A backtest as one HTML page that needs nothing else to be shown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,11 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hazecast import __version__
 from hazecast.air.hours import HOUR
 from hazecast.air.quantities import COLUMN, DISPLAY_NAMES, UNITS
-from hazecast.forecast.distribution import LEADS
+from hazecast.charts import Plot, fan_chart
+from hazecast.forecasting.distribution import LEADS
 from hazecast.verification import tables
 from hazecast.verification.backtest import Backtest
-from hazecast.verification.scores import Cases, Reliability, reliability
-from hazecast.web.charts import Plot, fan_chart
+from hazecast.verification.comparison import Comparison
+from hazecast.verification.scores import ForecastCases, Reliability, reliability
 
 COLOURS = ("#2b7de9", "#e07b00", "#1a9c6b", "#d6457a", "#8b6be0", "#8a8f1c")
 EPISODES = 2  # shown for each pollutant
@@ -22,7 +23,8 @@ EPISODES_APART = 72  # hours
 FANS = range(-4 * LEADS, 2 * LEADS, LEADS)  # their origins, in hours from the peak
 
 
-def report_html(backtest: Backtest, name: str) -> str:
+def report_html(backtest: Backtest, name: str, comparisons: Sequence[Comparison] = ()) -> str:
+    """Return the page of a backtest of the station or file called `name`."""
     pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
     pages.filters["percent"] = tables.percent
     scored = backtest.scored
@@ -36,6 +38,7 @@ def report_html(backtest: Backtest, name: str) -> str:
         pollutants=[_pollutant(backtest, cases) | {"colour": colours[cases.pollutant]} for cases in scored],
         skill_chart=_skill_chart({colours[cases.pollutant]: cases for cases in scored}),
         reliability_chart=_reliability_chart(grades),
+        comparison=tables.comparison_table(comparisons),
         worst=tables.worst_table(backtest),
         outlook=tables.outlook_table(backtest),
         rules=tables.rule_table(backtest),
@@ -47,7 +50,7 @@ def report_html(backtest: Backtest, name: str) -> str:
     )
 
 
-def _pollutant(backtest: Backtest, cases: Cases) -> dict[str, Any]:
+def _pollutant(backtest: Backtest, cases: ForecastCases) -> dict[str, Any]:
     return {
         "name": DISPLAY_NAMES[cases.pollutant],
         "score": cases.score(cases.scored),
@@ -58,9 +61,9 @@ def _pollutant(backtest: Backtest, cases: Cases) -> dict[str, Any]:
     }
 
 
-def _episodes(backtest: Backtest, cases: Cases) -> Iterator[tuple[str, str]]:
-    """A caption and a chart for the highest peaks, however well or badly they were forecast."""
-    hours, name, origins = backtest.checked.hours, cases.pollutant, backtest.forecasts.origins
+def _episodes(backtest: Backtest, cases: ForecastCases) -> Iterator[tuple[str, str]]:
+    """Yield a caption and a chart for the highest peaks, however well or badly they were forecast."""
+    hours, name, origins = backtest.result.checked.hours, cases.pollutant, backtest.result.forecasts.origins
     left = np.where(hours.times > origins[0], hours[name], np.nan)
     for _ in range(EPISODES):
         if np.isnan(left).all():
@@ -70,13 +73,13 @@ def _episodes(backtest: Backtest, cases: Cases) -> Iterator[tuple[str, str]]:
         first, stop = max(peak + FANS.start, 0), min(peak + FANS.stop + 1, len(hours))
         places = np.flatnonzero(np.isin(origins, hours.time(peak) + HOUR * np.array(FANS)))
         fans = {int(origins[place]): cases.ranges[place] for place in places}
-        suspect = backtest.checked.suspect[first:stop, COLUMN[name]]
+        suspect = backtest.result.checked.suspect[first:stop, COLUMN[name]]
         when = datetime.fromtimestamp(hours.time(peak), hours.zone)
         caption = f"{hours[name][peak]:g} {UNITS[name]} at {when:%H:%M on %d %B %Y}"
         yield caption, fan_chart(hours.rows(first, stop), name, fans, cases.bands, suspect)
 
 
-def _skill_chart(by_colour: Mapping[str, Cases]) -> str:
+def _skill_chart(by_colour: Mapping[str, ForecastCases]) -> str:
     leads = range(1, LEADS + 1)
     curves = {
         colour: [100 * cases.score(at).skill if (at := cases.at_lead(lead)).any() else np.nan for lead in leads]

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from hazecast.air.hours import HOUR, Hours
-from hazecast.air.quantities import COLUMN, Bools, Floats, Ints
-from hazecast.air.standards import Bands
-from hazecast.forecast.distribution import LEADS, Q10, Q50, Q90, Forecasts, grade_probabilities
+from hazecast.air.quantities import COLUMN
+from hazecast.aqi.standards import Bands
+from hazecast.arrays import Bools, Floats, Ints
+from hazecast.forecasting.distribution import LEADS
+from hazecast.forecasting.skill import skill
+from hazecast.pipeline.grading import GradedForecasts
 
 WORST_SHARE = 0.05
 BINS = 10
@@ -16,13 +19,15 @@ BINS = 10
 
 @dataclass(frozen=True)
 class Pair:
+    """One score of the forecasts, and the same of persistence."""
+
     forecast: float
     persistence: float
 
 
 @dataclass(frozen=True)
 class Score:
-    """Shares are of 1. Those of grades are NaN for a pollutant without any."""
+    """The scores of some cases. Shares are of 1, and those of grades are NaN for a pollutant without any."""
 
     cases: int
     mae: Pair
@@ -34,7 +39,7 @@ class Score:
 
     @property
     def skill(self) -> float:
-        return 1 - self.mae.forecast / self.mae.persistence if self.mae.persistence else np.nan
+        return skill(self.mae.forecast, self.mae.persistence)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Reliability:
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class ForecastCases:
     """One pollutant's forecasts. Arrays are [origin, lead, ...]; a case needs both of its ends observed."""
 
     pollutant: str
@@ -65,7 +70,7 @@ class Cases:
         return np.asarray(self.scored & (np.arange(1, LEADS + 1) == lead))
 
     def worst(self) -> Bools:
-        """The cases that forecast the most polluted hours."""
+        """Return the cases that forecast the most polluted hours."""
         return self.scored & (self.observed >= np.quantile(self.observed[self.scored], 1 - WORST_SHARE))
 
     def score(self, which: Bools) -> Score:
@@ -84,18 +89,18 @@ class Cases:
             bias=_means(errors),
             accuracy=accuracy,
             rps=rps,
-            coverage=float(((low <= observed) & (observed <= high)).mean()),
+            coverage=coverage(low, high, observed),
         )
 
     def confusion(self) -> Ints:
-        """Counts of cases as [observed grade, likeliest grade]."""
+        """Return the counts of cases as [observed grade, likeliest grade]."""
         assert self.bands
         count = len(self.bands.levels)
         cells = count * self.bands.grade(self.observed[self.scored]) + self.chances[self.scored].argmax(axis=1)
         return np.bincount(cells, minlength=count * count).reshape(count, count)
 
     def reliability(self) -> Reliability:
-        """Of the probability of being above each edge between two grades."""
+        """Return the reliability of the probability of being above each edge between two grades."""
         stated, happened = self._exceedances(self.scored)
         return reliability(stated.ravel(), happened.ravel())
 
@@ -104,17 +109,24 @@ class Cases:
         return 1 - self.chances[which].cumsum(axis=1)[:, :-1], self.observed[which][:, None] > self.bands.edges
 
 
-def cases_of(pollutant: str, hours: Hours, forecasts: Forecasts, bands: Bands | None) -> Cases:
-    quantiles = forecasts.quantiles[:, COLUMN[pollutant], :LEADS]
+def forecast_cases(pollutant: str, hours: Hours, forecasts: GradedForecasts, bands: Bands | None) -> ForecastCases:
+    """Return one pollutant's forecasts beside the hours that followed them."""
     rows = (forecasts.origins - hours.start) // HOUR
     values = hours.rows(0, len(hours) + LEADS)[pollutant]
     observed = values[rows[:, None] + np.arange(1, LEADS + 1)]
-    chances = grade_probabilities(quantiles, bands.edges if bands else np.empty(0))
+    chances = forecasts.probabilities[:, COLUMN[pollutant], :, : len(bands.levels) if bands else 1]
     last = np.broadcast_to(values[rows, None], observed.shape)
-    return Cases(pollutant, bands, quantiles[..., [Q10, Q50, Q90]], chances, observed, last)
+    return ForecastCases(pollutant, bands, forecasts.ranges[:, COLUMN[pollutant]], chances, observed, last)
+
+
+def coverage(low: Floats, high: Floats, observed: Floats) -> float:
+    """Return the share of observations inside their range, among those that have one."""
+    ranged = ~np.isnan(low + high)
+    return float(((low <= observed) & (observed <= high))[ranged].mean()) if ranged.any() else np.nan
 
 
 def reliability(stated: Floats, happened: Bools) -> Reliability:
+    """Return how often an event came, for each tenth of its stated probabilities."""
     bins = np.clip((stated * BINS).astype(np.int64), 0, BINS - 1)
     counts = np.bincount(bins, minlength=BINS)
     used = counts > 0

@@ -1,5 +1,6 @@
 """A backtest's scores as tables of text, the same in the terminal and in the report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import isnan
@@ -7,10 +8,11 @@ from math import isnan
 import numpy as np
 
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
-from hazecast.forecast.distribution import LEADS, METHODS
+from hazecast.forecasting.distribution import LEADS, METHODS
 from hazecast.messages.alert import amount, subject_name
 from hazecast.verification.backtest import Backtest
-from hazecast.verification.scores import Cases, Pair, Score
+from hazecast.verification.comparison import Comparison
+from hazecast.verification.scores import ForecastCases, Pair, Score
 from hazecast.verification.watches import share
 
 LEGEND = (
@@ -23,6 +25,8 @@ _SCORES = ("MAE", "RMSE", "skill", "grade", "RPS", "coverage")
 
 @dataclass(frozen=True)
 class Table:
+    """A titled table of text."""
+
     title: str
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
@@ -30,21 +34,45 @@ class Table:
 
 
 def summary(backtest: Backtest) -> str:
-    forecasts, checked = backtest.forecasts, backtest.checked
+    """Return a paragraph on a backtest's standard, model and span."""
+    forecasts, checked = backtest.result.forecasts, backtest.result.checked
     first, last = (datetime.fromtimestamp(time, checked.hours.zone) for time in forecasts.origins[[0, -1]])
     made = ~np.isnan(forecasts.quantiles[:, :, 0, 0])
     fallback = share(forecasts.methods[made] == METHODS.index("persistence"))
     span = (slice(checked.hours.row(forecasts.origins[0]), None), slice(len(POLLUTANTS)))
     invalid = np.count_nonzero(np.isnan(checked.hours.values[span]) & ~np.isnan(checked.raw.values[span]))
     return (
-        f"Standard {backtest.standard.name}, model {forecasts.model}: {len(forecasts.origins):,} origins "
+        f"Standard {backtest.result.standard.name}, model {forecasts.model}: {len(forecasts.origins):,} origins "
         f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} ({checked.hours.zone}). "
         f"Quality control took out {invalid:,} values, which are not scored. "
         f"{fallback:.1%} of the forecasts fell back to persistence."
     )
 
 
-def lead_table(cases: Cases) -> Table:
+def all_tables(backtest: Backtest) -> list[Table]:
+    """Return each pollutant's table, and then those of the worst hours, the outlook and the rules."""
+    return [*map(lead_table, backtest.scored), worst_table(backtest), outlook_table(backtest), rule_table(backtest)]
+
+
+def comparison_table(comparisons: Sequence[Comparison]) -> Table:
+    """Return the table of the user's own forecasts beside ours."""
+    rows: list[tuple[str, ...]] = [
+        (
+            f"{DISPLAY_NAMES[one.pollutant]} {f'{one.lead} h' if one.lead else 'all'}",
+            f"{one.ours.cases:,}",
+            *(f"{mae:.3g}" for mae in (one.theirs.mae.forecast, one.ours.mae.forecast, one.ours.mae.persistence)),
+            *(percent(score.skill, 1) for score in (one.theirs, one.ours)),
+            *(percent(score.coverage) for score in (one.theirs, one.ours)),
+        )
+        for one in comparisons
+    ]
+    header = ("", "cases", "your\nMAE", "our\nMAE", "persistence\nMAE", "your\nskill", "our\nskill")
+    note = "Only the cases that both have forecast are scored."
+    return Table("Your forecasts beside ours", (*header, "your\ncoverage", "our\ncoverage"), rows, note)
+
+
+def lead_table(cases: ForecastCases) -> Table:
+    """Return one pollutant's scores by lead."""
     groups = {f"{lead} h": cases.at_lead(lead) for lead in range(1, LEADS + 1)} | {"all": cases.scored}
     rows = [(name, *_cells(cases, cases.score(which))) for name, which in groups.items() if which.any()]
     title = f"{DISPLAY_NAMES[cases.pollutant]} ({UNITS[cases.pollutant]})"
@@ -54,6 +82,7 @@ def lead_table(cases: Cases) -> Table:
 
 
 def worst_table(backtest: Backtest) -> Table:
+    """Return the scores of the most polluted hours."""
     rows = []
     for cases in backtest.scored:
         score = cases.score(cases.worst())
@@ -63,6 +92,7 @@ def worst_table(backtest: Backtest) -> Table:
 
 
 def outlook_table(backtest: Backtest) -> Table:
+    """Return the outlook's scores by day."""
     rows: list[tuple[str, ...]] = [
         (
             f"day {score.lead}",
@@ -73,10 +103,13 @@ def outlook_table(backtest: Backtest) -> Table:
         )
         for score in (backtest.outlooks.scores() if backtest.outlooks else [])
     ]
-    return Table(f"Daily outlook ({backtest.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows)
+    return Table(
+        f"Daily outlook ({backtest.result.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows
+    )
 
 
 def rule_table(backtest: Backtest) -> Table:
+    """Return how each alert rule would have done."""
     rows: list[tuple[str, ...]] = [
         (
             f"{rule.id}: {subject_name(threshold)} above {amount(threshold, threshold.above)}",
@@ -100,10 +133,11 @@ def rule_table(backtest: Backtest) -> Table:
 
 
 def percent(value: float, decimals: int = 0) -> str:
+    """Return a share as a percentage, or a dash for NaN."""
     return _number(value, f".{decimals}%")
 
 
-def _cells(cases: Cases, score: Score) -> tuple[str, ...]:
+def _cells(cases: ForecastCases, score: Score) -> tuple[str, ...]:
     return (
         f"{score.cases:,}",
         _errors(cases, score.mae),
@@ -115,7 +149,7 @@ def _cells(cases: Cases, score: Score) -> tuple[str, ...]:
     )
 
 
-def _errors(cases: Cases, errors: Pair) -> str:
+def _errors(cases: ForecastCases, errors: Pair) -> str:
     return _pair(errors, ".3f" if cases.pollutant == "co" else ".1f")
 
 

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hazecast.air.hours import HOUR, WEEK_HOURS
-from hazecast.air.quantities import Bools, Floats, Ints
+from hazecast.air.hours import HOUR, LIFETIME, WEEK_HOURS
 from hazecast.alerts.episodes import Episode, Evidence, advance
-from hazecast.forecast.distribution import LEADS
-from hazecast.messages.envelope import LIFETIME
+from hazecast.arrays import Bools, Floats, Ints
+from hazecast.forecasting.distribution import LEADS
 
 QUIET_HOURS = 6  # at or below the level, before an hour above it is an onset
 
 
 @dataclass(frozen=True, eq=False)
 class RuleScore:
-    """A watch is false if none of the next six hours is above the level; all six must have been observed."""
+    """How one rule did. A watch is false if none of the next six hours, all observed, is above the threshold."""
 
     hours: int
     messages: int  # those that notify
@@ -42,11 +41,12 @@ class RuleScore:
 
 
 def share(flags: Bools) -> float:
+    """Return the share of flags that are true, or NaN if there are none."""
     return float(flags.mean()) if len(flags) else np.nan
 
 
 def replay(seen: Sequence[Evidence], probability: float) -> Iterator[list[Episode]]:
-    """What is announced after each hour, if each arrives the moment that it ends."""
+    """Yield what is announced after each hour, if each arrives the moment that it ends."""
     episode, still_current = None, LIFETIME // HOUR - 1
     for stop, evidence in enumerate(seen, 1):
         current = seen[max(stop - still_current, 0) : stop]
@@ -56,7 +56,7 @@ def replay(seen: Sequence[Evidence], probability: float) -> Iterator[list[Episod
 
 
 def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
-    """`seen` holds consecutive hours."""
+    """Return how a rule would have done over the evidence of consecutive hours."""
     issued = np.full(len(seen), -1)  # the row after which the watch in force was issued
     since, messages = -1, 0
     for row, changes in enumerate(replay(seen, probability)):
@@ -67,7 +67,7 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
 
     above = np.array([bool(evidence.above) for evidence in seen])
     known = np.array([evidence.value is not None for evidence in seen])
-    chances = np.array([evidence.threat.chance if evidence.threat else np.nan for evidence in seen])
+    chances = np.array([evidence.exceedance.chance if evidence.exceedance else np.nan for evidence in seen])
     comes, judged = _count_ahead(above) > 0, _count_ahead(known) == LEADS
     quiet = sliding_window_view(np.pad(known & ~above, (QUIET_HOURS, 0)), QUIET_HOURS)[:-1].all(axis=1)
     before = np.flatnonzero(above & quiet) - 1
@@ -85,5 +85,5 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
 
 
 def _count_ahead(flags: Bools) -> Ints:
-    """How many of the six hours after each are flagged."""
+    """Return how many of the six hours after each are flagged."""
     return np.asarray(sliding_window_view(np.pad(flags, (0, LEADS)), LEADS)[1:].sum(axis=1))

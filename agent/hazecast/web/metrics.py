@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from hazecast import __version__
-from hazecast.field.summary import URGENCY, Messages, Summary, current
-from hazecast.service.vitals import Vitals
+from hazecast.field.status.summary import URGENCY, Messages, Summary
+from hazecast.messages.envelope import if_current
+from hazecast.service.health import AgentHealth
 
 Sample = tuple[str, str, float | None]  # a metric's name, its labels as they are written, and its value
 
@@ -50,7 +51,10 @@ TOTALS = {
 }
 
 
-def exposition(vitals: Vitals, outbox: int | None, stations: Iterable[tuple[Summary, Messages]], now: float) -> str:
+def exposition(
+    agent_health: AgentHealth, outbox: int | None, stations: Iterable[tuple[Summary, Messages]], now: float
+) -> str:
+    """Return all metrics in Prometheus' text format."""
     lines = {
         name: [
             f"# HELP hazecast_{name} {text}\n",
@@ -59,27 +63,27 @@ def exposition(vitals: Vitals, outbox: int | None, stations: Iterable[tuple[Summ
         for name, text in METRICS.items()
     }
     of_stations = chain.from_iterable(_station_samples(summary, messages, now) for summary, messages in stations)
-    for name, labels, value in chain(_agent_samples(vitals, outbox), of_stations):
+    for name, labels, value in chain(_agent_samples(agent_health, outbox), of_stations):
         if value is not None:
             series = f"{name}{{{labels}}}" if labels else name
             lines[name].append(f"hazecast_{series} {value:.13g}\n")
     return "".join(chain.from_iterable(lines.values()))
 
 
-def _agent_samples(vitals: Vitals, outbox: int | None) -> Iterator[Sample]:
+def _agent_samples(agent_health: AgentHealth, outbox: int | None) -> Iterator[Sample]:
     yield "build_info", f'version="{__version__}"', 1
-    yield "working", "", vitals.working
-    yield "broker_connected", "", vitals.connected
-    yield "problems", "", len(vitals.problems)
+    yield "working", "", agent_health.working
+    yield "broker_connected", "", agent_health.connected
+    yield "problems", "", len(agent_health.problems)
     yield "outbox_messages", "", outbox
     for key, name in TOTALS.items():
-        yield name, "", vitals.totals[key]
-    for reason, count in dict(vitals.rejected).items():
+        yield name, "", agent_health.totals[key]
+    for reason, count in dict(agent_health.rejected).items():
         yield "messages_rejected_total", f'reason="{reason}"', count
 
 
 def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterator[Sample]:
-    hour, station = current(messages.get("now"), now), f'station="{summary.station.translate(ESCAPES)}"'
+    hour, station = if_current(messages.get("now"), now), f'station="{summary.station.translate(ESCAPES)}"'
     yield "station_current", station, hour is not None
     yield "last_reading_timestamp_seconds", station, summary.last_reading
     yield "sensor_faults", station, len(summary.faults) if hour else None

@@ -16,16 +16,16 @@ from hazecast import __version__
 from hazecast.air.hours import HOUR, hour_start
 from hazecast.air.quality import LOOKBACK, Checked, check
 from hazecast.air.quantities import COLUMN, POLLUTANTS, UNITS
-from hazecast.air.standards import Bands
+from hazecast.aqi.standards import Bands
+from hazecast.charts import fan_chart
+from hazecast.config.schema import Config
+from hazecast.config.stations import Station
 from hazecast.field import words
-from hazecast.field.stored import newest_values, stored_messages, stored_summary
-from hazecast.field.summary import CONDITIONS, Message, Summary, current, headline_of, moment, worst_first
-from hazecast.messages.envelope import station_topic
-from hazecast.service.config import Config
-from hazecast.service.roster import Station
-from hazecast.service.store import Store
-from hazecast.service.vitals import Vitals
-from hazecast.web.charts import fan_chart
+from hazecast.field.status.stored import newest_values, stored_summary
+from hazecast.field.status.summary import CONDITIONS, Summary, headline_of, worst_first
+from hazecast.messages.envelope import Message, if_current, parse_time
+from hazecast.service.health import AgentHealth
+from hazecast.storage.store import Store
 
 HOURS_SHOWN = 48
 STATIONS_A_PAGE = 100
@@ -50,18 +50,21 @@ class Panel:
     forecast: Message | None
 
 
-def agent_problems(vitals: Vitals) -> list[str]:
-    problems = dict(vitals.problems)
-    if not vitals.connected:
+def agent_problems(agent_health: AgentHealth) -> list[str]:
+    """Return a line for each thing that is wrong with the agent."""
+    problems = dict(agent_health.problems)
+    if not agent_health.connected:
         problems.setdefault("broker", "not connected")
-    if not vitals.turning:
+    if not agent_health.loop_alive:
         problems["agent"] = "its loop has stalled; restart it"
     return [f"{part}: {problem}" for part, problem in problems.items()]
 
 
 class Pages:
-    def __init__(self, config: Config, vitals: Vitals) -> None:
-        self._standard, self._vitals = config.standard, vitals
+    """Renders the overview and the stations' pages."""
+
+    def __init__(self, config: Config, agent_health: AgentHealth) -> None:
+        self._standard, self._agent_health = config.standard, agent_health
         self._templates = Environment(
             loader=FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -107,11 +110,11 @@ class Pages:
         )
 
     def station(self, store: Store, station: Station, now: float, *, alone: bool) -> str:
-        messages = stored_messages(store, station)
+        messages = store.retained.of_station(station.id)
         hour, forecast, outlook = (self._usable(messages.get(kind), now) for kind in ("now", "forecast", "outlook"))
         # The charts run up to the clock, not to the last data, so that silence shows as a gap.
-        last = moment(hour["time"]) if hour else hour_start(now, station.zone) - HOUR
-        checked = check(store.archive.hours(station.id, int(last), HOURS_SHOWN + LOOKBACK, station.zone))
+        last = parse_time(hour["time"]) if hour else hour_start(now, station.zone) - HOUR
+        checked = check(store.hours.span(station.id, int(last), HOURS_SHOWN + LOOKBACK, station.zone))
         summary = stored_summary(store, station, messages, now)
         return self._render(
             "station.html",
@@ -123,17 +126,17 @@ class Pages:
             newest=newest_values(store, station, now) if summary.condition == "collecting" else "",
             health=messages.get("health"),
             panels=self._panels(checked, hour, forecast),
-            rejections=sum(dict(self._vitals.station_rejected.get(station.id, {})).values()),
-            last_rejection=self._vitals.last_rejection.get(station.id),
-            topics=[source.topic for source in station.config.sources] or [station_topic(station.id, "reading")],
+            rejections=sum(dict(self._agent_health.station_rejected.get(station.id, {})).values()),
+            last_rejection=self._agent_health.last_rejection.get(station.id),
+            topics=[source.topic for source in station.sources],
             local=datetime.fromtimestamp(now, station.zone),
             now=now,
             alone=alone,
         )
 
     def _usable(self, message: Message | None, now: float) -> Message | None:
-        """A message from before the standard was changed does not fit the present bands."""
-        return current(message, now) if message and message["standard"] == self._standard.name else None
+        """Return a message if it is current and of the present standard, whose bands it must fit."""
+        return if_current(message, now) if message and message["standard"] == self._standard.name else None
 
     def _panels(self, checked: Checked, hour: Message | None, forecast: Message | None) -> list[Panel]:
         hours = checked.hours.rows(LOOKBACK, len(checked.hours))
@@ -147,7 +150,7 @@ class Pages:
             fans = {}
             if forecast and ahead:
                 fan = [[one["q10"], one["q50"], one["q90"]] for one in ahead["hours"]]
-                fans[int(moment(forecast["origin"]))] = np.array(fan)
+                fans[int(parse_time(forecast["origin"]))] = np.array(fan)
             bands = self._standard.bands(pollutant)
             chart = fan_chart(hours, pollutant, fans, bands, checked.suspect[LOOKBACK:, COLUMN[pollutant]])
             panels.append(Panel(pollutant, bands, chart, measured, ahead))
@@ -156,8 +159,8 @@ class Pages:
     def _render(self, template: str, **values: Any) -> str:
         return self._templates.get_template(template).render(
             standard=self._standard,
-            problems=agent_problems(self._vitals),
-            working=self._vitals.working,
+            problems=agent_problems(self._agent_health),
+            working=self._agent_health.working,
             conditions=CONDITIONS,
             version=__version__,
             **values,

@@ -19,13 +19,13 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from hazecast.air.quality import LOOKBACK, check
+from hazecast.config.schema import LOOPBACK, Config, WebConfig
+from hazecast.config.stations import Station, StationRegistry
 from hazecast.errors import HazecastError
-from hazecast.field.stored import survey
-from hazecast.inputs.files.write import station_csv
-from hazecast.service.config import LOOPBACK, Config, WebConfig
-from hazecast.service.roster import Roster, Station
-from hazecast.service.store import Store
-from hazecast.service.vitals import Vitals
+from hazecast.field.status.stored import survey
+from hazecast.inputs.station_file import station_csv
+from hazecast.service.health import AgentHealth
+from hazecast.storage.store import Store
 from hazecast.web import metrics
 from hazecast.web.pages import Pages, agent_problems
 
@@ -45,20 +45,22 @@ PROCESSOR_SHARE, BURST_SECONDS = 0.2, 2.0
 
 @dataclass(frozen=True)
 class Response:
+    """An answer to a request."""
+
     text: str
     kind: str = "text/html"
     status: HTTPStatus = HTTPStatus.OK
     headers: dict[str, str] = field(default_factory=dict)
 
 
-class Ration:
+class CpuThrottle:
     """Requests get only a share of the processor, so that an eager client waits and the forecasts do not."""
 
     def __init__(self) -> None:
         self._repaid_at = 0.0
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def request(self) -> Iterator[None]:
         time.sleep(max(self._repaid_at - time.monotonic() - BURST_SECONDS / PROCESSOR_SHARE, 0))
         began, used = time.monotonic(), time.thread_time()
         try:
@@ -70,9 +72,13 @@ class Ration:
 class Site:
     """The WSGI application. A station is named in the query, where an id such as `..` is harmless."""
 
-    def __init__(self, config: Config, vitals: Vitals, clock: Callable[[], float]) -> None:
-        self._config, self._vitals, self._clock = config, vitals, clock
-        self._roster, self._pages, self._ration = Roster(config), Pages(config, vitals), Ration()
+    def __init__(self, config: Config, agent_health: AgentHealth, clock: Callable[[], float]) -> None:
+        self._config, self._agent_health, self._clock = config, agent_health, clock
+        self._registry, self._pages, self._throttle = (
+            StationRegistry(config),
+            Pages(config, agent_health),
+            CpuThrottle(),
+        )
         self._on_loopback = (config.web or WebConfig()).host in LOOPBACK
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
@@ -98,9 +104,9 @@ class Site:
 
     def _answer(self, path: str, query: dict[str, str]) -> Response:
         if path == "/healthz":
-            if self._vitals.working:
+            if self._agent_health.working:
                 return Response("ok\n", "text/plain")
-            problems = "".join(f"{problem}\n" for problem in agent_problems(self._vitals))
+            problems = "".join(f"{problem}\n" for problem in agent_problems(self._agent_health))
             return Response(problems, "text/plain", HTTPStatus.SERVICE_UNAVAILABLE)
         if path in STATIC_TYPES:
             return Response((STATIC / path[1:]).read_text("utf-8"), STATIC_TYPES[path])
@@ -108,20 +114,20 @@ class Site:
             return Response("not found; the status page is at /\n", "text/plain", HTTPStatus.NOT_FOUND)
         try:
             # Opened anew each time, since the agent replaces a database that it finds corrupt.
-            with self._ration.turn(), Store(self._config.state_dir, read_only=True) as store:
-                self._roster.recall(store.devices())
+            with self._throttle.request(), Store(self._config.state_dir, read_only=True) as store:
+                self._registry.restore_device_stations(store.stations.of_devices())
                 return self._from_store(store, path, query)
         except (HazecastError, sqlite3.Error) as error:
             if path == "/metrics":
-                return Response(metrics.exposition(self._vitals, None, (), self._clock()), metrics.KIND)
+                return Response(metrics.exposition(self._agent_health, None, (), self._clock()), metrics.KIND)
             page = self._pages.notice("The data cannot be read yet", str(error))
             return Response(page, status=HTTPStatus.SERVICE_UNAVAILABLE)
 
     def _from_store(self, store: Store, path: str, query: dict[str, str]) -> Response:
-        stations, now = self._roster.stations, self._clock()
+        stations, now = self._registry.stations, self._clock()
         if path == "/metrics":
             surveyed = survey(self._config, store, stations.values(), now)
-            return Response(metrics.exposition(self._vitals, len(store.outbox), surveyed, now), metrics.KIND)
+            return Response(metrics.exposition(self._agent_health, len(store.outbox), surveyed, now), metrics.KIND)
         if path == "/" and len(stations) != 1:
             summaries = [summary for summary, _ in survey(self._config, store, stations.values(), now)]
             return Response(self._pages.overview(summaries, query, now))
@@ -135,9 +141,9 @@ class Site:
 
 
 def _download(store: Store, station: Station, now: float) -> Response:
-    last, text = store.archive.last_hour(station.id, now), "time\n"
+    last, text = store.hours.last_hour(station.id, now), "time\n"
     if last is not None:
-        hours = check(store.archive.hours(station.id, last, CSV_HOURS + LOOKBACK, station.zone)).hours
+        hours = check(store.hours.span(station.id, last, CSV_HOURS + LOOKBACK, station.zone)).hours
         first = next((row for row in range(LOOKBACK, len(hours)) if hours.at(row)), len(hours) - 1)
         text = station_csv(hours.rows(first, len(hours)))
     disposition = f"attachment; filename*=UTF-8''hazecast-{quote(station.id)}.csv"
@@ -145,15 +151,15 @@ def _download(store: Store, station: Station, now: float) -> Response:
 
 
 def page_url(web: WebConfig) -> str:
-    """A server that listens everywhere is reached on loopback too."""
+    """Return a server that listens everywhere is reached on loopback too."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(web.host, web.host)  # noqa: S104
     return f"http://[{host}]:{web.port}/" if ":" in host else f"http://{host}:{web.port}/"
 
 
 @contextmanager
-def serve_page(config: Config, vitals: Vitals, clock: Callable[[], float]) -> Iterator[str]:
-    """Serves until the block ends, and yields the page's address."""
-    web, site = config.web or WebConfig(), Site(config, vitals, clock)
+def serve_page(config: Config, agent_health: AgentHealth, clock: Callable[[], float]) -> Iterator[str]:
+    """Serve until the block ends, and yield the page's address."""
+    web, site = config.web or WebConfig(), Site(config, agent_health, clock)
     try:
         family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
         listener = socket.create_server((web.host, web.port), family=family)

@@ -4,15 +4,16 @@ from textwrap import dedent
 
 import pytest
 
+from hazecast.cli.options.spelling import with_options
 from hazecast.errors import InputError
-from hazecast.inputs.files import FileOptions, read_hours
-from hazecast.inputs.files.write import station_csv
-from hazecast.inputs.stamps import clock_zone
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
+from hazecast.inputs.station_file import station_csv
 
 
 class Result:
-    def __init__(self, understood):
-        self.hours, self.notes = understood.hours, "\n".join(understood.notes)
+    def __init__(self, result):
+        self.hours, self.notes = result.hours, with_options("\n".join(result.notes))
         self.csv = station_csv(self.hours)
         self.lines = self.csv.splitlines()
         self.times = [line.split(",")[0] for line in self.lines[1:]]
@@ -28,7 +29,7 @@ def read(tmp_path_factory):
 
     def run(content, zone=None, **options):
         path.write_bytes(dedent(content).lstrip("\n").encode() if isinstance(content, str) else content)
-        return Result(read_hours(path, FileOptions(zone=clock_zone(zone) if zone else None, **options)))
+        return Result(read_hours(path, FileOptions(timezone=zone, **options)))
 
     return run
 
@@ -38,6 +39,6 @@ def refusal(read):
     def run(content, zone=None, **options):
         with pytest.raises(InputError) as raised:
             read(content, zone, **options)
-        return str(raised.value)
+        return with_options(str(raised.value))
 
     return run

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hazecast.errors import InputError
-from hazecast.inputs.files import FileOptions, read_hours
-from hazecast.inputs.stamps import clock_zone
+from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.read import read_hours
 
 AQS_HEADER = (
     "State Code,County Code,Site Num,Parameter Code,POC,Latitude,Longitude,Datum,Parameter Name,Date Local,"
@@ -250,9 +250,9 @@ def test_influx_query_result(read):
 def test_real_exports_give_the_expected_values(shared):
     folder = shared / "data" / "exports"
     for case in csv.DictReader((folder / "expected.csv").read_text(encoding="utf-8").splitlines()):
-        options = FileOptions(zone=clock_zone(case["timezone"]) if case["timezone"] else None)
+        options = FileOptions(timezone=case["timezone"] or None)
         if not case["quantity"]:
-            with pytest.raises(InputError, match="stations; pick one with --site"):
+            with pytest.raises(InputError, match="stations; pick one with `site="):
                 read_hours(folder / case["file"], options)
             continue
         hours = read_hours(folder / case["file"], options).hours

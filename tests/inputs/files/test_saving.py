@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 
 from hazecast.air.hours import Hours, hour_start
 from hazecast.air.quantities import COLUMN, QUANTITIES
-from hazecast.inputs.files import sheets
-from hazecast.inputs.files.write import station_csv
+from hazecast.inputs.files.layout import sheets
 from hazecast.inputs.simulated import simulate
+from hazecast.inputs.station_file import station_csv
+from hazecast.text import decode_text
 
 STATION = station_csv(simulate(30, zone=ZoneInfo("Asia/Shanghai")))
 HEADER, BODY = STATION.split("\n", 1)
@@ -52,7 +53,7 @@ SAVED = {
     "spaces": STATION.replace(",", "   "),
     "padded": STATION.replace(",", " , ").replace("\n", ",\n"),
     "capitals": HEADER.upper() + "\n" + BODY,
-    "title and footer": f"Yard, hourly\nMade on,2026-01-02\n\n{HEADER}\n\n{BODY}\n,,\nTotal,1,2\n",
+    "title and footer": f"AlertScenario, hourly\nMade on,2026-01-02\n\n{HEADER}\n\n{BODY}\n,,\nTotal,1,2\n",
     "two downloads": STATION + STATION,
     "nuls": STATION + "\0" * 40,
     "gzip": gzip.compress(STATION.encode()),
@@ -93,7 +94,7 @@ def test_station_files_come_back_exactly(read, zone, start, cells, quantity):
 )
 def test_text_in_any_encoding(name, encoding, rows):
     text = f"time,{name},pm25\n" + "2026-01-01 00:00,1,12\n" * rows
-    assert sheets.to_text(text.replace("\n", "\r\n").encode(encoding)) == text
+    assert decode_text(text.encode(encoding))[0] == text
 
 
 def test_slices_of_real_stations_come_back_exactly(read, shared):
@@ -158,7 +159,7 @@ def test_what_is_not_a_table(refusal, content, cause):
 
 
 def test_an_archive_is_not_unpacked_past_the_limit(refusal, monkeypatch):
-    monkeypatch.setattr(sheets, "LARGEST_FILE", 1000)
+    monkeypatch.setattr(sheets, "MAX_FILE_BYTES", 1000)
     assert "unpacks to over" in refusal(gzip.compress(STATION.encode()))
 
 

@@ -200,7 +200,7 @@ def test_daily_rows_are_refused_unless_each_is_an_hour(read, refusal, text):
     message = refusal(text, "UTC")
     assert "daily" in message
     assert "--period 60" in message
-    assert read(text, "UTC", period=3600)["pm25"][0] == 0
+    assert read(text, "UTC", period=60)["pm25"][0] == 0
 
 
 def test_stamps_option(read):

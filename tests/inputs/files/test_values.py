@@ -99,7 +99,7 @@ def test_weather_in_an_unclear_unit_does_not_cost_the_pollutants(read):
 def test_flags(read, heading, good, bad):
     text = column(f"pm25;{heading}", f"1;{good}", f"2;{bad}", f"3;{good}")
     assert read(text)["pm25"] == [1, None, 3]
-    assert read(text, flags={bad: True})["pm25"] == [1, 2, 3]
+    assert read(text, flags={bad: "valid"})["pm25"] == [1, 2, 3]
 
 
 def test_a_flag_reaches_only_its_own_column(read):
@@ -110,7 +110,7 @@ def test_a_flag_reaches_only_its_own_column(read):
 def test_an_unknown_flag_is_reported(read):
     text = column("pm25;flag", "1;", "2;K7", "3;")
     assert "'K7'" in read(text).notes
-    assert read(text, flags={"k7": False})["pm25"] == [1, None, 3]
+    assert read(text, flags={"k7": "invalid"})["pm25"] == [1, None, 3]
 
 
 def test_a_verdict_on_the_air_is_no_flag(read):

@@ -20,7 +20,7 @@ ClusterOption = Annotated[
 
 
 def require_train_extra() -> None:
-    """Says what to install if the `train` extra is missing, and quiets TensorFlow's start-up notices."""
+    """Say what to install if the `train` extra is missing, and quiet TensorFlow's start-up notices."""
     if missing := [module for module in TRAIN_MODULES if find_spec(module) is None]:
         raise InputError(
             f"this command needs the train extra ({', '.join(missing)} not found); "
@@ -30,7 +30,7 @@ def require_train_extra() -> None:
 
 
 def make_out_folder(folder: Path) -> None:
-    """Before the work is done, so that none is lost to a wrong name."""
+    """Make the folder for the results before the work is done, so that none is lost to a wrong name."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

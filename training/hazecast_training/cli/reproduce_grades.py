@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from hazecast.cli.files import load, parse_moment, reads_files
-from hazecast.cli.options import ModelOption
+from hazecast.cli.options.common import ModelOption
+from hazecast.cli.options.files import reads_files
 from hazecast.errors import InputError
 from hazecast_training.cli.extra import ClusterOption, WorkersOption, make_out_folder, require_train_extra
 
 if TYPE_CHECKING:
     from hazecast.air.hours import Hours
-    from hazecast.inputs.files import FileOptions
+    from hazecast.api.arguments import ReadOptions
     from hazecast_training.papers.grades import Graded
     from hazecast_training.search.history import History
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @reads_files
 def grades(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Hourly history; one experiment each.")],
-    file_options: "FileOptions",
+    file_options: "ReadOptions",
     trials: Annotated[
         int,
         Option(min=0, metavar="N", help="Trials of each search; 0 scores persistence and the model only."),
@@ -46,35 +46,38 @@ def grades(
       hazecast reproduce grades station.csv --trials 500 --epochs 100 --out run   the paper's budget
     """
     require_train_extra()
-    import numpy as np
-
     from hazecast.air.quality import check
-    from hazecast.forecast.bundle import load_bundle
-    from hazecast.forecast.forecaster import Forecaster
+    from hazecast.api.arguments import to_time
+    from hazecast.aqi.standards import load_standard
+    from hazecast.cli.reading import read_file
+    from hazecast.forecasting.bundle import load_bundle
+    from hazecast.pipeline.run import Pipeline
     from hazecast_training.papers.grades import Budget, score_networks, score_references
     from hazecast_training.papers.grades_tables import accuracy_tables
+    from hazecast_training.search.launch import start_workers
     from hazecast_training.search.report import write_report
-    from hazecast_training.search.workers import start_workers
 
-    forecaster, budget = Forecaster(load_bundle(model)), Budget(trials, epochs, seed)
+    pipeline, budget = Pipeline(load_standard("fine"), load_bundle(model)), Budget(trials, epochs, seed)
     searches: dict[str, History] = {}
-    stations = {path: check(load(path, file_options)).hours for path in files}
+    stations = {path: check(read_file(path, file_options).hours).hours for path in files}
     cuts = {
-        path: hours.row(parse_moment(test_from, hours.zone)) if test_from else len(hours) // 2
+        path: hours.row(to_time(test_from, hours.zone, "test_from")) if test_from else len(hours) // 2
         for path, hours in stations.items()
     }
     graded = {path: _grade(path, hours, cuts[path]) for path, hours in stations.items()}
     if out:
         make_out_folder(out)
     for path, hours in stations.items():
-        forecasts = forecaster.forecast(hours, np.arange(cuts[path], len(hours)))
-        findings = {name: score_references(name, each, forecasts) for name, each in graded[path].items()}
+        result = pipeline.run_one(hours, range(cuts[path], len(hours)))
+        findings = {
+            name: score_references(name, each, result.forecasts, result.origins) for name, each in graded[path].items()
+        }
         if trials:
             with start_workers(graded[path], count=workers, cluster=cluster) as pool:
                 for pollutant, found in findings.items():
                     score_networks(found, pollutant, pool, budget, out)
                     searches |= {f"{path}: {pollutant}, {name}": each for name, each in found.searches.items()}
-        print(f"# {path.name}\n\n{_describe(hours, cuts[path], forecasts.model)}")
+        print(f"# {path.name}\n\n{_describe(hours, cuts[path], result.forecasts.model)}")
         if trials:
             print(f"Each search: {trials} trials of at most {epochs} epochs, seed {seed}.")
         print(f"\n{accuracy_tables(findings)}\n", flush=True)
@@ -91,7 +94,7 @@ def _describe(hours: "Hours", cut: int, model: str) -> str:
 
 
 def _grade(path: Path, hours: "Hours", cut: int) -> "dict[str, Graded]":
-    """The pollutants that have enough hours in each span."""
+    """Return the pollutants that have enough hours in each span."""
     from hazecast_training.papers.grades import grade_station
 
     graded = grade_station(hours, cut) if 0 < cut < len(hours) else {}

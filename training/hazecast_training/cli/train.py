@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from hazecast.cli.files import load, parse_moment, reads_files
+from hazecast.cli.options.files import reads_files
 from hazecast.errors import InputError
 from hazecast_training.cli.extra import ClusterOption, WorkersOption, make_out_folder, require_train_extra
 
 if TYPE_CHECKING:
     from hazecast.air.hours import Hours
-    from hazecast.forecast.bundle import Bundle
-    from hazecast.inputs.files import FileOptions
-    from hazecast_training.lstm.comparison import Comparison, Score
+    from hazecast.api.arguments import ReadOptions
+    from hazecast.forecasting.bundle import Bundle
+    from hazecast_training.hourly.comparison import Comparison, Score
 
-FEWEST_HOURS = 9 * 24  # two weeks with gaps
+MIN_HOURS = 9 * 24  # two weeks with gaps
 
 
 @reads_files
@@ -26,7 +26,7 @@ def train(
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="Hourly history, two weeks or more; one station each.")
     ],
-    file_options: "FileOptions",
+    file_options: "ReadOptions",
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the bundle.")],
     until: Annotated[str | None, Option(metavar="DATE", help="Use only the hours before this.")] = None,
     search: Annotated[
@@ -58,7 +58,7 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
-    from hazecast.forecast.bundle import load_bundle
+    from hazecast.forecasting.bundle import load_bundle
 
     if not 0 < minutes < math.inf:
         raise InputError(f"--minutes {minutes:g} leaves no time to train; give a number above 0, such as 10")
@@ -82,23 +82,20 @@ def train(
     print(f"took {time.monotonic() - began:.0f} s", file=sys.stderr)
 
 
-def _history(path: Path, file_options: "FileOptions", until: str | None) -> "Hours":
+def _history(path: Path, file_options: "ReadOptions", until: str | None) -> "Hours":
     import numpy as np
 
-    from hazecast.air.hours import HOUR
     from hazecast.air.quality import check
-    from hazecast.air.quantities import POLLUTANTS
+    from hazecast.api.runs import hours_before
+    from hazecast.cli.reading import read_file
 
-    hours = load(path, file_options)
-    if until is not None:
-        whole_hours = (parse_moment(until, hours.zone) - hours.start) // HOUR
-        hours = hours.rows(0, min(max(int(whole_hours), 0), len(hours)))
-    hours = check(hours).hours.until_last_pollutant() if len(hours) else hours
-    measured = ~np.isnan(hours.values[:, : len(POLLUTANTS)])
-    if (found := (measured[1:] & measured[:-1]).sum(axis=0).max()) < FEWEST_HOURS:
+    hours = read_file(path, file_options).hours
+    hours = check(hours_before(hours, until)).hours.until_last_pollutant()
+    measured = ~np.isnan(hours.pollutant_values)
+    if (found := (measured[1:] & measured[:-1]).sum(axis=0).max()) < MIN_HOURS:
         raise InputError(
             f"{path} has {found} valid hours that follow another{f' before {until}' if until else ''}, "
-            f"and training needs {FEWEST_HOURS}; the starter model works without any"
+            f"and training needs {MIN_HOURS}; the starter model works without any"
         )
     return hours
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from hazecast.air.quantities import Floats
-from hazecast_training.fractional.descent import choose_order
+from hazecast.arrays import Floats
+from hazecast_training.daily.descent import choose_order
 from hazecast_training.papers.aqi_cities import TRAINING_DAYS, VALIDATION_DAYS, City
 from hazecast_training.papers.aqi_networks import Task, keras_lstm, paper_rnn, persistence, pollutant_rnn
 
@@ -58,7 +58,7 @@ class Findings:
 
 
 def city_findings(city: City, seeds: int, epochs: int) -> Findings:
-    """A column of Table 2. Settings are chosen without the test days."""
+    """Return a column of Table 2. Settings are chosen without the test days."""
     task = Task(city.days, "AQI", TRAINING_DAYS, epochs)
     trial = replace(task, days=city.days[:TRAINING_DAYS], cut=TRAINING_DAYS - VALIDATION_DAYS)
 
@@ -82,7 +82,7 @@ def city_findings(city: City, seeds: int, epochs: int) -> Findings:
 
 
 def pollutant_findings(city: City, pollutant: str, seeds: int, epochs: int) -> Findings:
-    """One pollutant of Table 3."""
+    """Return one pollutant of Table 3."""
     task = Task(city.days, pollutant, TRAINING_DAYS, epochs)
     methods: dict[str, Method] = {name: partial(paper_rnn, order=ORDERS[name]) for name in POLLUTANT_ORDERS}
     methods[PERSISTENCE] = persistence

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from hazecast.errors import InputError
-from hazecast.inputs.files.dates import read_stamps
-from hazecast.inputs.files.numbers import decimal_marks, read_numbers
-from hazecast.inputs.files.sheets import LARGEST_FILE, open_sheets
-from hazecast.inputs.files.table import Table, find_table
-from hazecast.inputs.text import read_bytes
+from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES, open_sheets
+from hazecast.inputs.files.layout.table import Table, find_table
+from hazecast.inputs.files.notes import Notes
+from hazecast.inputs.files.parsing.dates import read_stamps
+from hazecast.inputs.files.parsing.numbers import decimal_marks, read_numbers
+from hazecast.text import read_bytes
 
 # First and last day, from the captions of its Figures 3 to 7.
 TEST_DAYS = {
@@ -39,7 +40,7 @@ class City:
 
 
 def read_cities(paths: list[Path]) -> list[City]:
-    """Those of the paper's cities whose AQI the files hold, both before the test days and on them.
+    """Return those of the paper's cities whose AQI the files hold, both before the test days and on them.
 
     Several rows for one city and day, as from several stations, are averaged.
     """
@@ -58,9 +59,9 @@ def read_cities(paths: list[Path]) -> list[City]:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    data = read_bytes(path, LARGEST_FILE)
+    data = read_bytes(path, MAX_FILE_BYTES)
     try:
-        tables = [find_table(sheet(), []) for sheet in open_sheets(data).values()]
+        tables = [find_table(sheet(), Notes()) for sheet in open_sheets(data, None, Notes()).values()]
         if fitting := [table for table in tables if all(table.find(name) for name in ("City", "Date", "AQI"))]:
             return _rows(fitting[0])
     except InputError as error:

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator, default_rng
 
-from hazecast.air.quantities import Floats, Ints
-from hazecast.forecast.rnn import STEPS, UNITS, Shape, Singles
-from hazecast_training.fractional.descent import Batch, descend, xavier
+from hazecast.arrays import Float32Array, Floats, Ints
+from hazecast.forecasting.daily.rnn import STEPS, UNITS, Shape
+from hazecast_training.daily.descent import Batch, descend, xavier
 
 RATE = 0.1
 BATCH = 16  # the paper does not say
@@ -48,8 +48,8 @@ class Task:
     def later(self) -> Ints:
         return np.arange(self.cut, len(self.days))
 
-    def scaled(self) -> tuple[Singles, Callable[[Singles], Floats]]:
-        """[day, 1], with the training days between 0 and 1, and the way back."""
+    def scaled(self) -> tuple[Float32Array, Callable[[Float32Array], Floats]]:
+        """Return the series as [day, 1], with the training days between 0 and 1, and the way back."""
         low, high = np.nanmin(self.filled[: self.cut]), np.nanmax(self.filled[: self.cut])
         width = high - low if high > low else 1
         return ((self.filled - low) / width).astype(np.float32)[:, None], lambda outputs: low + width * outputs[:, 0]
@@ -60,10 +60,10 @@ def persistence(task: Task, seed: int) -> Floats:
 
 
 def paper_rnn(task: Task, seed: int, *, order: float, rate: float = RATE) -> Floats:
-    """As the paper has it: ten days of the series alone, and half the squared error of the eleventh."""
+    """Train the paper's RNN: ten days of the series alone, and half the squared error of the eleventh."""
     (values, unscale), random = task.scaled(), default_rng(seed)
 
-    def slopes(targets: Singles, outputs: Singles) -> Singles:
+    def slopes(targets: Float32Array, outputs: Float32Array) -> Float32Array:
         by_output = np.zeros_like(outputs)
         by_output[-1] = (outputs[-1] - targets) / len(targets)
         return by_output
@@ -76,7 +76,7 @@ def paper_rnn(task: Task, seed: int, *, order: float, rate: float = RATE) -> Flo
 
 
 def pollutant_rnn(task: Task, seed: int, *, order: float) -> Floats:
-    """The same network, fed every pollutant against its recent level, and forecasting the relative change.
+    """Return the same network, fed every pollutant against its recent level, and forecasting the relative change.
 
     Huber's loss, weight decay and a falling rate keep it from learning a few hundred days by heart.
     """
@@ -86,7 +86,7 @@ def pollutant_rnn(task: Task, seed: int, *, order: float) -> Floats:
     # Row d is the change into day d + 1: the target of the step that reads day d.
     changes = (CHANGE_SCALE * (task.observed[1:] / task.filled[:-1] - 1)).astype(np.float32)[:, None]
 
-    def slopes(targets: Singles, outputs: Singles) -> Singles:
+    def slopes(targets: Float32Array, outputs: Float32Array) -> Float32Array:
         errors = np.nan_to_num(outputs - targets)  # a day that was not observed teaches nothing
         return np.asarray(errors.clip(-HUBER_LIMIT, HUBER_LIMIT) / targets.size)
 
@@ -100,7 +100,7 @@ def pollutant_rnn(task: Task, seed: int, *, order: float) -> Floats:
 
 
 def keras_lstm(task: Task, seed: int) -> Floats:
-    """The paper's comparison: the same inputs, units, loss and rate, by ordinary gradient descent."""
+    """Return the paper's comparison: the same inputs, units, loss and rate, by ordinary gradient descent."""
     import keras
 
     (values, unscale), model = task.scaled(), compiled_lstm()
@@ -113,7 +113,7 @@ def keras_lstm(task: Task, seed: int) -> Floats:
 
 @cache
 def compiled_lstm() -> Any:
-    """Built once and run many batches to a call, so that Keras is timed at its best."""
+    """Return an LSTM that is built once and runs many batches to a call, so that Keras is timed at its best."""
     import keras
 
     model = _lstm()
@@ -129,7 +129,7 @@ def _lstm() -> Any:
 
 
 def _shuffled(task: Task, random: Generator) -> Iterator[tuple[int, Ints]]:
-    """Each batch's epoch and days."""
+    """Yield each batch's epoch and days."""
     training = task.training
     for epoch in range(task.epochs):
         days = random.permutation(training)

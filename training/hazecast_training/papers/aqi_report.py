@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
 
-from hazecast.air.quantities import Floats
+from hazecast.arrays import Floats
 from hazecast_training.papers.aqi import LSTM, PERSISTENCE, Findings
 from hazecast_training.papers.markdown import markdown_table
 
 
 def error_tables(findings: Mapping[str, Findings]) -> str:
-    """RMSE, with its mean gain on persistence, and MAPE: a row for each method, a column for each series."""
+    """Return the tables of RMSE, with its gain on persistence, and of MAPE, by method and series."""
     columns = [found.results for found in findings.values()]
     rmse, mape = [], []
     for method in columns[0]:
@@ -29,7 +29,7 @@ def error_tables(findings: Mapping[str, Findings]) -> str:
 
 
 def training_table(findings: Mapping[str, Findings]) -> str:
-    """What validation chose, and how long one training takes."""
+    """Return what validation chose, and how long one training takes."""
     columns = list(findings.values())
     chosen = [[f"{name}: chose", *(f"{found.chosen[name]:g}" for found in columns)] for name in columns[0].chosen]
     seconds = [
@@ -40,14 +40,14 @@ def training_table(findings: Mapping[str, Findings]) -> str:
 
 
 def _spread(errors: Floats) -> str:
-    """The mean of the seeds and their standard deviation."""
+    """Return the mean of the seeds and their standard deviation."""
     digits = 3 if errors.mean() < 0.5 else 2 if errors.mean() < 5 else 1
     spread = f" +/- {errors.std(ddof=1):.{digits}f}" if np.ptp(errors) else ""
     return f"{errors.mean():.{digits}f}{spread}"
 
 
 def plot(path: Path, title: str, found: Findings) -> None:
-    """Predicted against actual: a panel for each method, with the first seed's forecasts."""
+    """Draw predicted against actual: a panel for each method, with the first seed's forecasts."""
     width = 2 if len(found.results) <= 4 else 3
     height = -(-len(found.results) // width)
     figure = Figure(figsize=(4.5 * width, 2.6 * height), layout="constrained")

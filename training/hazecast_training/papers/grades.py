@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.air.hours import Hours
-from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, Ints
-from hazecast.air.standards import Bands, load_standard
-from hazecast.forecast.distribution import LEADS, Forecasts, grade_probabilities
+from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS
+from hazecast.aqi.standards import Bands, load_standard
+from hazecast.arrays import Ints
+from hazecast.forecasting.distribution import LEADS, Forecasts, grade_probabilities
 from hazecast_training.papers.grades_network import Cases, Network
 from hazecast_training.search.history import History
 from hazecast_training.search.space import SPACE, Settings, Space
@@ -20,8 +21,8 @@ from hazecast_training.search.trial import Weights
 from hazecast_training.search.workers import Workers
 
 WINDOW = 24
-FEWEST_OBSERVED = 18  # of a window's hours
-FEWEST_CASES = 24  # in each of the three spans
+MIN_OBSERVED = 18  # of a window's hours
+MIN_CASES = 24  # in each of the three spans
 VALIDATION_SHARE = 0.25  # of the hours before the test span
 
 # The paper gives the layers and a state of 3, and leaves the dense widths and the batch size open.
@@ -56,7 +57,7 @@ class Graded:
     test_from: int  # a row
 
     def origins(self, span: str, lead: int) -> Ints:
-        """Rows where the origin and the target are both observed and both lie in the span."""
+        """Return the rows where the origin and the target are both observed and both lie in the span."""
         cut = round(self.test_from * (1 - VALIDATION_SHARE))
         first, stop = {
             "training": (0, cut),
@@ -66,10 +67,10 @@ class Graded:
         }[span]
         rows, seen = np.arange(max(first, WINDOW - 1), stop - lead), self.grades >= 0
         observed = np.convolve(seen, np.ones(WINDOW))
-        return rows[seen[rows] & seen[rows + lead] & (observed[rows] >= FEWEST_OBSERVED)]
+        return rows[seen[rows] & seen[rows + lead] & (observed[rows] >= MIN_OBSERVED)]
 
     def cases(self, span: str, lead: int) -> Cases:
-        """A gap in a window repeats the grade before it. Targets are never filled in."""
+        """Return a gap in a window repeats the grade before it. Targets are never filled in."""
         seen = self.grades >= 0
         latest = np.maximum.accumulate(np.where(seen, np.arange(len(seen)), seen.argmax()))
         rows = self.origins(span, lead)
@@ -78,7 +79,7 @@ class Graded:
     @property
     def is_enough(self) -> bool:
         spans = ("training", "validation", "test")
-        return all(len(self.origins(span, lead)) >= FEWEST_CASES for span in spans for lead in range(1, LEADS + 1))
+        return all(len(self.origins(span, lead)) >= MIN_CASES for span in spans for lead in range(1, LEADS + 1))
 
 
 def table_4(pollutant: str) -> Bands:
@@ -95,7 +96,7 @@ def grade_station(hours: Hours, test_from: int) -> dict[str, Graded]:
 def fit(
     data: dict[str, Graded], settings: Settings, seed: int, *, pollutant: str, epochs: int, cell: str = "lstm"
 ) -> Iterator[tuple[float, Weights]]:
-    """The objective of a search: the next hour's cross-entropy in the validation span."""
+    """Yield the objective of a search: the next hour's cross-entropy in the validation span."""
     graded = data[pollutant]
     network, validation = Network(settings, graded.count, cell), graded.cases("validation", 1)
     for weights in network.train(graded.cases("training", 1), epochs, seed):
@@ -122,20 +123,21 @@ def _accuracy(graded: Graded, lead: int, predicted: Ints) -> float:
     return float(100 * np.mean(predicted == graded.grades[graded.origins("test", lead) + lead]))
 
 
-def score_references(pollutant: str, graded: Graded, forecasts: Forecasts) -> Findings:
-    """Persistence, and the product's likeliest grade. `forecasts` are from every hour of the test span."""
+def score_references(pollutant: str, graded: Graded, forecasts: Forecasts, origins: Ints) -> Findings:
+    """Score persistence, and the likeliest grade of `forecasts`, whose `origins` are the test span's observed rows."""
     quantiles = forecasts.quantiles[:, POLLUTANTS.index(pollutant)]
     likeliest = grade_probabilities(quantiles, table_4(pollutant).edges).argmax(axis=-1)
     findings = Findings(len(graded.origins("test", 1)), {"Persistence": [], "Hazecast": []})
     for lead in range(1, LEADS + 1):
         rows = graded.origins("test", lead)
+        places = origins.searchsorted(rows)
         findings.accuracy["Persistence"].append(_accuracy(graded, lead, graded.grades[rows]))
-        findings.accuracy["Hazecast"].append(_accuracy(graded, lead, likeliest[rows - graded.test_from, lead - 1]))
+        findings.accuracy["Hazecast"].append(_accuracy(graded, lead, likeliest[places, lead - 1]))
     return findings
 
 
 def score_networks(findings: Findings, pollutant: str, workers: Workers, budget: Budget, folder: Path | None) -> None:
-    """Adds the paper's five methods.
+    """Add the paper's five methods.
 
     Validation chooses the settings and the number of epochs. As in the paper, the chosen network is then
     trained on all the hours before the test span.

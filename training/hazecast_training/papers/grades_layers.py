@@ -17,7 +17,7 @@ Backward = Callable[[Array], tuple[Array, Array]]  # the outputs' gradient -> th
 
 
 def dense(weights: Array, inputs: Array, *, relu: bool) -> tuple[Array, Backward]:
-    """`inputs` is [feature, case]."""
+    """Run a dense layer on inputs [feature, case]."""
     outputs = weights[:, :-1] @ inputs + weights[:, -1:]
 
     def backward(gradient: Array) -> tuple[Array, Array]:
@@ -28,7 +28,7 @@ def dense(weights: Array, inputs: Array, *, relu: bool) -> tuple[Array, Backward
 
 
 def rnn(weights: Array, inputs: Array, keep: Array) -> tuple[Array, Backward]:
-    """A plain tanh layer. `keep` is the recurrent dropout mask, [unit, case]."""
+    """Return a plain tanh layer. `keep` is the recurrent dropout mask, [unit, case]."""
     steps, width, _ = inputs.shape
     fed, outputs = _feed(inputs, keep), np.empty((steps, *keep.shape), np.float32)
     for step in range(steps):
@@ -46,7 +46,7 @@ def rnn(weights: Array, inputs: Array, keep: Array) -> tuple[Array, Backward]:
 
 
 def lstm(weights: Array, inputs: Array, keep: Array) -> tuple[Array, Backward]:
-    """Equations 1-6. The rows of `weights` are the output, input and forget gates, then the candidate."""
+    """Run the paper's equations 1-6. `weights` holds the output, input and forget gates, then the candidate."""
     (steps, width, cases), units = inputs.shape, len(keep)
     fed, gates = _feed(inputs, keep), np.empty((steps, 4, units, cases), np.float32)
     cells, squashed, outputs = np.empty((3, steps + 1, units, cases), np.float32)
@@ -85,7 +85,7 @@ def lstm(weights: Array, inputs: Array, keep: Array) -> tuple[Array, Backward]:
 
 
 def _feed(inputs: Array, keep: Array) -> Array:
-    """For each step: its inputs, room for the state before it (zero at first), and the constant."""
+    """Return for each step its inputs, room for the state before it (zero at first), and the constant."""
     steps, width, cases = inputs.shape
     fed = np.empty((steps + 1, width + len(keep) + 1, cases), np.float32)
     fed[:-1, :width], fed[0, width:-1], fed[:, -1] = inputs, 0, 1

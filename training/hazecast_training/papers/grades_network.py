@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from hazecast.air.quantities import Ints
+from hazecast.arrays import Ints
 from hazecast_training.papers.grades_layers import Array, dense, lstm, rnn
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
@@ -15,7 +15,7 @@ from hazecast_training.search.trial import Weights
 CELLS = {"lstm": (lstm, 4), "rnn": (rnn, 1)}  # with the rows of weights that one unit has
 FORGET_GATE = 2  # its place among an LSTM's blocks of rows
 CHUNK = 256  # cases scored at once; more would fall out of the processor's cache
-LONGEST_GRADIENT = 1.0
+MAX_GRADIENT_NORM = 1.0
 FAINT = 1e-14  # in place of zero, it keeps fading gradients above the subnormal numbers, which are slow
 
 
@@ -26,7 +26,7 @@ class Cases:
 
 
 def encode(windows: Ints, grades: int) -> Array:
-    """[hour, edge, case]: whether the grade lies above each edge, so that near grades look alike."""
+    """Return [hour, edge, case]: whether the grade lies above each edge, so that near grades look alike."""
     return np.ascontiguousarray(windows.T[:, None, :] > np.arange(grades - 1)[:, None], np.float32)
 
 
@@ -39,7 +39,7 @@ class Network:
     cell: str = "lstm"
 
     def initial_weights(self, hours: int, random: Generator) -> Weights:
-        """As in Keras: Glorot-uniform input weights, orthogonal recurrent ones, and open forget gates."""
+        """Return Keras' start: Glorot-uniform input weights, orthogonal recurrent ones, and open forget gates."""
 
         def glorot(rows: int, columns: int) -> Array:
             return (random.uniform(-1, 1, (rows, columns)) * math.sqrt(6 / (rows + columns))).astype(np.float32)
@@ -58,12 +58,12 @@ class Network:
         return [matrix.astype(np.float32) for matrix in weights]
 
     def probabilities(self, weights: Weights, windows: Ints) -> Array:
-        """[case, grade]."""
+        """Return the probability of each grade, as [case, grade]."""
         chunks = (windows[first : first + CHUNK] for first in range(0, len(windows), CHUNK))
         return np.concatenate([_Pass(self, weights, chunk, None).probabilities.T for chunk in chunks])
 
     def loss(self, weights: Weights, cases: Cases) -> float:
-        """Cross-entropy."""
+        """Return the cross-entropy."""
         chances = self.probabilities(weights, cases.windows)[np.arange(len(cases.targets)), cases.targets]
         return float(-np.log(np.maximum(chances, 1e-7)).mean())
 
@@ -71,7 +71,7 @@ class Network:
         return _Pass(self, weights, cases.windows, random).gradients(cases.targets)
 
     def train(self, cases: Cases, epochs: int, seed: int) -> Iterator[Weights]:
-        """Each epoch's mean weights. At the paper's learning rate, any one step's are mostly jitter."""
+        """Yield each epoch's mean weights. At the paper's learning rate, any one step's are mostly jitter."""
         # Once it has freed a block this large, glibc keeps freed memory. Otherwise every batch faults its
         # pages in anew, which doubles the time.
         np.empty(30 * 2**20, np.uint8)
@@ -131,7 +131,7 @@ class _Pass:
 
 
 class _Adam:
-    """With Keras's constants, and the gradient clipped to LONGEST_GRADIENT."""
+    """With Keras's constants, and the gradient clipped to MAX_GRADIENT_NORM."""
 
     def __init__(self, weights: Weights, rate: float) -> None:
         self._rate, self._steps = rate, 0
@@ -141,7 +141,7 @@ class _Adam:
         self._steps += 1
         rate = self._rate * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
         length = sum(float(np.vdot(gradient, gradient)) for gradient in gradients) ** 0.5
-        clip, moved = LONGEST_GRADIENT / max(length, LONGEST_GRADIENT), []
+        clip, moved = MAX_GRADIENT_NORM / max(length, MAX_GRADIENT_NORM), []
         for matrix, gradient, (mean, square) in zip(weights, gradients, self._moments, strict=True):
             mean += 0.1 * (clip * gradient - mean)
             square += 0.001 * ((clip * gradient) ** 2 - square)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import astuple
 
 from hazecast.air.quantities import DISPLAY_NAMES
-from hazecast.forecast.distribution import LEADS
+from hazecast.forecasting.distribution import LEADS
 from hazecast_training.papers.grades import Findings
 from hazecast_training.papers.markdown import markdown_table
 
@@ -12,7 +12,7 @@ PAPER_ORDER = ("pm10", "pm25", "so2", "no2", "co", "o3")
 
 
 def accuracy_tables(findings: Mapping[str, Findings]) -> str:
-    """The next hour by method (Tables 10 and 16), later leads (Table 19), and what the searches chose."""
+    """Return the next hour by method (Tables 10 and 16), later leads (Table 19), and what the searches chose."""
     columns = {DISPLAY_NAMES[name]: findings[name] for name in PAPER_ORDER if name in findings}
     sample = next(iter(columns.values()))
 

@@ -15,7 +15,7 @@ CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
 
 
-class Cargo(WorkerPlugin):  # type: ignore[misc]
+class DatasetPlugin(WorkerPlugin):  # type: ignore[misc]
     """The data. Unlike scattered data, a plugin reaches workers that join later and outlives them all."""
 
     def __init__(self, data: Any) -> None:
@@ -23,18 +23,20 @@ class Cargo(WorkerPlugin):  # type: ignore[misc]
 
 
 class Cluster(Workers):
+    """The workers of a Dask scheduler."""
+
     def __init__(self, data: Any, address: str) -> None:
         super().__init__(data)
         parts = re.fullmatch(r"(?:(?:tcp|tls)://)?[^\s/]+:(\d{1,5})/?", address)
         if not parts or int(parts[1]) > 65535:
             raise InputError(f"{address!r} is not the address of a Dask scheduler; write tcp://HOST:PORT")
-        self._address, self._cargo = address.rstrip("/"), f"hazecast-{uuid4()}"
+        self._address, self._dataset = address.rstrip("/"), f"hazecast-{uuid4()}"
         try:
             self._client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, TypeError, ValueError) as error:
             raise InputError(f"cannot use {address} ({error}); is `dask scheduler` running there?") from None
         try:
-            self._client.register_plugin(Cargo(data), name=self._cargo)
+            self._client.register_plugin(DatasetPlugin(data), name=self._dataset)
         except Exception as error:
             self.close()
             raise InputError(
@@ -54,14 +56,14 @@ class Cluster(Workers):
             ) from None
 
     def submit(self, trial: Trial) -> Running:
-        future: Running = self._executor.submit(_run, trial, self._cargo)
+        future: Running = self._executor.submit(_run, trial, self._dataset)
         return future
 
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone, and the data with it
-            self._client.unregister_worker_plugin(self._cargo)
+            self._client.unregister_worker_plugin(self._dataset)
         self._client.close()
 
 
-def _run(trial: Trial, cargo: str) -> tuple[Outcome, Weights]:
-    return trial.run(get_worker().plugins[cargo].data)
+def _run(trial: Trial, dataset: str) -> tuple[Outcome, Weights]:
+    return trial.run(get_worker().plugins[dataset].data)

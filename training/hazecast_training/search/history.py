@@ -17,6 +17,8 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Record:
+    """One trial's position, settings and outcome."""
+
     position: Position
     settings: Settings
     outcome: Outcome
@@ -24,9 +26,12 @@ class Record:
 
 @dataclass
 class History:
+    """All of a search's trials, and the best one's weights."""
+
     records: dict[int, Record] = field(default_factory=dict)  # by Optuna's number, in the order they ended
     weights: Weights = field(default_factory=list)  # of the best trial
     seconds: float = 0.0
+    identity: str | None = None  # of the search and its data; release 0.1.0 kept it only in the file's name
 
     @property
     def trials(self) -> list[Record]:
@@ -53,10 +58,12 @@ class History:
         self.records[number] = record
 
     def save(self, path: Path) -> None:
-        """Table and weights share one file, replaced whole, so no interruption can leave them at odds."""
+        """Replace the saved search. Table and weights share one file, so no interruption can set them at odds."""
         rank = {number: place for place, number in enumerate(sorted(self.records))}  # closes running gaps
         records = [(rank[number], record) for number, record in self.records.items()]
-        table = json.dumps({"seconds": self.seconds, "records": records}, default=vars).encode()
+        table = json.dumps(
+            {"seconds": self.seconds, "identity": self.identity, "records": records}, default=vars
+        ).encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft.npz")
         np.savez(draft, *self.weights, table=np.frombuffer(table, np.uint8))
@@ -64,6 +71,7 @@ class History:
 
 
 def load_history(path: Path) -> History:
+    """Load a saved search."""
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             table = json.loads(arrays["table"].tobytes())
@@ -78,4 +86,4 @@ def load_history(path: Path) -> History:
         )
         for number, row in table["records"]
     }
-    return History(records, weights, table["seconds"])
+    return History(records, weights, table["seconds"], table.get("identity"))

@@ -15,7 +15,7 @@ from hazecast_training.search.trial import State
 
 
 def write_report(path: Path, searches: Mapping[str, History], score_name: str) -> None:
-    """`searches` are by title; `score_name` says what was minimised, such as "validation quantile loss"."""
+    """Write the page of `searches`, which are by title. `score_name` says what was minimised."""
     pages = Environment(loader=PackageLoader("hazecast_training.search", "."), autoescape=True)
     sections = [
         {

@@ -50,7 +50,7 @@ class SwarmSampler(RandomSampler):
 
 
 def make_sampler(method: str, *, horizon: int, seed: int, number: int) -> BaseSampler:
-    """The sampler of trial `number`. Each trial is seeded apart, so a resumed search draws as it would have.
+    """Return the sampler of trial `number`. Each trial is seeded apart, so a resumed search draws as it would have.
 
     With one seed, all methods begin with the same AGENTS points.
     """

@@ -27,6 +27,8 @@ LAST_CALL_SECONDS = 2.0  # for results that are on their way at the deadline
 
 @dataclass(frozen=True)
 class Search:
+    """What to search, by which method, and for how long."""
+
     objective: Objective  # importable by the workers: a module's function, or a partial of one
     space: Space
     first: Settings  # trial zero; it also gives the hyperparameters that `space` leaves out
@@ -36,24 +38,26 @@ class Search:
     seed: int = 0
     eligible: Callable[[Settings], bool] = lambda _: True  # whether the network fits the size budget
     name: str = "search"
+    inherited: History | None = None  # to go on from, if nothing is saved under this search's own identity
 
 
 def to_stderr(line: str) -> None:
+    """Print a line of progress."""
     print(line, file=sys.stderr, flush=True)
 
 
 def run_search(
     search: Search, workers: Workers, folder: Path | None = None, progress: Callable[[str], None] = to_stderr
 ) -> History:
-    """The finished search, whose `best` has a score. Trial zero gets an epoch even if time is short.
+    """Return the finished search, whose `best` has a score. Trial zero gets an epoch even if time is short.
 
     With a `folder`, the search is saved after each trial, and the same search on the same data resumes.
     """
     identity = tokenize(workers.digest, search.objective, dict(search.space), search.first, search.method, search.seed)
     path = folder / f"search-v{FORMAT}-{identity[:16]}.npz" if folder else None
-    history = History()
-    if path and path.exists():
-        history = load_history(path)
+    history = load_history(path) if path and path.exists() else search.inherited or History()
+    history.identity = identity
+    if history.trials:
         progress(f"{search.name}: resuming after {len(history.trials)} trials ({path})")
     _Run(search, workers, history, path, progress).finish()
     if history.score == math.inf:
@@ -63,7 +67,7 @@ def run_search(
 
 
 def _told(outcome: Outcome) -> tuple[TrialState, float | None]:
-    """Samplers ignore a repeat, and learn to avoid what failed or was too large by its infinite score."""
+    """Return what Optuna is told of an outcome: a repeat is ignored, and a failure has an infinite score."""
     return (TrialState.FAIL, None) if outcome.state == State.REPEAT else (TrialState.COMPLETE, outcome.score)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from hazecast.air.quantities import Floats
+from hazecast.arrays import Floats
 
 HUNTER_SHARE = 0.15  # the LSTM paper's beta
 
@@ -19,7 +19,7 @@ Step = Callable[[Floats, int, Floats, float, Generator], Floats]
 
 
 def hunter_prey(positions: Floats, agent: int, best: Floats, progress: float, random: Generator) -> Floats:
-    """One move as Naruei and Keynia coded it. docs/search.md lists where the LSTM paper differs."""
+    """Return one move as Naruei and Keynia coded it. docs/search.md lists where the LSTM paper differs."""
     balance = 1 - 0.98 * progress
     # Early on each dimension has its own factor; late moves share one.
     factor = np.where(random.random(len(best)) < balance, random.random(len(best)), random.random())
@@ -34,7 +34,7 @@ def hunter_prey(positions: Floats, agent: int, best: Floats, progress: float, ra
 
 
 def whale(positions: Floats, agent: int, best: Floats, progress: float, random: Generator) -> Floats:
-    """One whale's move: in each dimension, spiral to the best, encircle it, or follow another whale.
+    """Return one whale's move: in each dimension, spiral to the best, encircle it, or follow another whale.
 
     With one draw for all dimensions, as in some implementations, a small pod can only move diagonally and
     loses to random search on a shifted optimum.
@@ -52,6 +52,8 @@ STEPS: dict[str, Step] = {"hpo": hunter_prey, "woa": whale}
 
 @dataclass(frozen=True, eq=False)
 class Minimum:
+    """The best point found, and its value."""
+
     point: Floats
     value: float
 
@@ -66,7 +68,7 @@ def minimise(
     first: Sequence[float] | None = None,
     seed: int = 0,
 ) -> Minimum:
-    """The least value found in at most `agents * generations` calls, one agent starting at `first`.
+    """Return the least value found in at most `agents * generations` calls, one agent starting at `first`.
 
     No point is evaluated twice, and a value of NaN counts as the worst.
     """

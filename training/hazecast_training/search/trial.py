@@ -21,6 +21,8 @@ GRACE_EPOCHS = 3  # before this many, a slow starter looks like a weak trial
 
 
 class State(StrEnum):
+    """How a trial ended."""
+
     TRAINED = "trained"
     WEAK = "stopped early"
     LATE = "out of time"
@@ -31,6 +33,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
+    """A trial's state and scores."""
+
     state: State
     scores: list[float] = field(default_factory=list)  # after each epoch
     seconds: float = 0.0
@@ -43,6 +47,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
+    """One network to train, as it is sent to a worker."""
+
     objective: Objective
     settings: Settings
     seed: int
@@ -50,7 +56,7 @@ class Trial:
     bar: Sequence[float] = ()  # for each epoch, the score to have reached by then
 
     def run(self, data: Any) -> tuple[Outcome, Weights]:
-        """How it ended, and the weights of its best epoch."""
+        """Return how it ended, and the weights of its best epoch."""
         scores: list[float] = []
         best: Weights = []
         state, note = State.TRAINED, ""
@@ -75,7 +81,7 @@ class Trial:
 
 
 def median_bar(outcomes: Sequence[Outcome]) -> list[float]:
-    """The median stopping rule. The bar travels with a trial, so workers need no line back to the study."""
+    """Return the median stopping rule. The bar travels with a trial, so workers need no line back to the study."""
     bar: list[float] = []
     while len(peers := [outcome.scores for outcome in outcomes if len(outcome.scores) > len(bar)]) >= PEERS:
         bar.append(median(min(scores[: len(bar) + 1]) for scores in peers))

@@ -7,7 +7,6 @@ import threading
 from abc import ABC, abstractmethod
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -17,7 +16,6 @@ from hazecast_training.search.trial import Outcome, Trial, Weights
 
 Running = Future[tuple[Outcome, Weights]]
 
-WORKER_BYTES = 2 * 2**30  # TensorFlow and a few years of windows
 ONE_THREAD = ("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
 
 
@@ -30,7 +28,7 @@ class Workers(ABC):
 
     @abstractmethod
     def count(self) -> int:
-        """How many trials can run at once now."""
+        """Return how many trials can run at once now."""
 
     @abstractmethod
     def submit(self, trial: Trial) -> Running: ...
@@ -40,6 +38,8 @@ class Workers(ABC):
 
 
 class ThisProcess(Workers):
+    """Runs each trial at once, in the calling process."""
+
     def count(self) -> int:
         return 1
 
@@ -56,7 +56,7 @@ class ThisProcess(Workers):
 
 
 class Processes(Workers):
-    """Joined by pipes: a local Dask cluster would open ports through which any user could run code.
+    """Local processes joined by pipes. A local Dask cluster would open ports through which anyone could run code.
 
     Each process is a pool of its own, because a pool fails all its trials when one of its processes dies.
     """
@@ -112,17 +112,3 @@ def _keep(data: Any) -> None:
 
 def _run(trial: Trial) -> tuple[Outcome, Weights]:
     return trial.run(_data)
-
-
-def start_workers(data: Any, *, count: int | None = None, cluster: str | None = None) -> closing[Workers]:
-    """For a `with` block. By default, a process for each core, as far as memory allows."""
-    if cluster is not None:
-        from hazecast_training.search.cluster import Cluster
-
-        return closing(Cluster(data, cluster))
-    if count is None:
-        from dask.system import CPU_COUNT
-        from distributed.system import MEMORY_LIMIT
-
-        count = min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES)
-    return closing(Processes(data, count) if count > 1 else ThisProcess(data))

@@ -11,7 +11,7 @@ USUAL_HUMIDITY = 50.0
 
 
 def epa_corrected(pm25: float, humidity: float) -> float:
-    """The US EPA's correction of PurpleAir's atmospheric PM2.5, in its form extended to heavy smoke."""
+    """Return the US EPA's correction of PurpleAir's atmospheric PM2.5, in its form extended to heavy smoke."""
     slope = 0.524 + (0.786 - 0.524) * _progress(pm25, 30, 50)
     linear = slope * pm25 - 0.0862 * humidity + 5.75
     smoke = 2.966 + 0.69 * pm25 + 0.000884 * pm25**2
@@ -23,11 +23,12 @@ def _progress(value: float, low: float, high: float) -> float:
 
 
 def twins_disagree(one: float, other: float) -> bool:
-    """The EPA's test for two channels of one sensor: apart by more than 5 ug/m3 and 70% of their mean."""
+    """Return the EPA's test for two channels of one sensor: apart by more than 5 ug/m3 and 70% of their mean."""
     return abs(one - other) > max(5, 0.7 * (one + other) / 2)
 
 
 def corrected(reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]) -> Reading:
+    """Return a reading after the source's corrections, with its calibration windows marked."""
     values, status = dict(reading.values), dict(reading.status)
     sound = values.keys() - status.keys()  # the others are kept as sent, for the record
     if source.correction and "pm25" in sound:

@@ -1,4 +1,4 @@
-"""One MQTT message in, its readings out."""
+"""Decodes one message into readings."""
 
 import re
 from dataclasses import replace
@@ -14,8 +14,8 @@ from hazecast.inputs.devices.formats import FORMATS, Format
 from hazecast.inputs.devices.mapper import map_values, stated
 from hazecast.inputs.devices.native import read_native
 from hazecast.inputs.devices.payload import (
-    LARGEST_PAYLOAD,
     MAX_FIELDS,
+    MAX_PAYLOAD_BYTES,
     Cell,
     Record,
     limit_readings,
@@ -35,7 +35,7 @@ _BARE = re.compile(rb"\s*+[^\s{\[=]{1,64}\s*+")
 
 
 class Decoded(NamedTuple):
-    """Both lists are empty for a message that is not meant as a reading, such as a device's `Online`.
+    """A message's readings and problems. Both are empty for one that is no reading, such as a device's `Online`.
 
     `by_arrival` says that the times were counted back from the arrival, and are wrong if it was delayed.
     """
@@ -46,9 +46,9 @@ class Decoded(NamedTuple):
 
 
 def decode(source: Source, topic: str, payload: bytes, *, zone: tzinfo, arrived: float) -> Decoded:
-    """`zone` is the station's. Raises InputError, with the reason, when nothing in the message is usable."""
-    if len(payload) > LARGEST_PAYLOAD:
-        raise InputError(f"the payload is larger than {LARGEST_PAYLOAD // 1024} KiB; send smaller batches")
+    """Return a message's readings, or raise InputError if nothing in it is usable. `zone` is the station's."""
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        raise InputError(f"the payload is larger than {MAX_PAYLOAD_BYTES // 1024} KiB; send smaller batches")
     if len(payload) < 10 and payload.strip().lower() in _AVAILABILITY:
         return Decoded([], [])
     clock = source.zone or zone
@@ -139,14 +139,14 @@ def _records(source: Source, form: Format, topic: str, payload: bytes, problems:
 
 
 def split_bare_topic(topic: str) -> tuple[str, str]:
-    """The part that names the device, and the level that names the value."""
+    """Return the part that names the device, and the level that names the value."""
     device, _, name = re.sub("/(state|value)$", "", topic).rpartition("/")
     return device.removesuffix("/sensor"), text(name) or ""
 
 
 @lru_cache(maxsize=1024)
 def wildcard_levels(topic_filter: str, topic: str) -> str | None:
-    """What the filter's + and # stand for in `topic`."""
+    """Return what the filter's + and # stand for in `topic`."""
     wanted, levels = topic_filter.split("/"), topic.split("/")
     found = [level for pattern, level in zip(wanted, levels, strict=False) if pattern == "+"]
     return text("-".join(found + (levels[len(wanted) - 1 :] if wanted[-1] == "#" else [])))
@@ -164,7 +164,7 @@ def _time(record: Record, clock: tzinfo, arrived: float, before: float, batch: b
 
 
 def _on_the_hour(reading: Reading, zone: tzinfo, slack: float) -> Reading:
-    """A mean must fit into one of the station's hours."""
+    """Return the reading with an hourly mean set on the station's hour, and refuse one that does not fit an hour."""
     if reading.period > HOUR:
         raise InputError("the values are means of more than an hour; send hourly means or shorter ones")
     if reading.period < HOUR or reading.time is None:

@@ -73,7 +73,7 @@ class Format:
 
 
 def _own_time(*objects: object) -> object:
-    """The first field of these objects that is named like a time."""
+    """Return the first field of these objects that is named like a time."""
     for fields in (found for found in objects if isinstance(found, dict)):
         times = {key.lower(): value for key, value in fields.items() if _TIME_KEY.fullmatch(key) and value}
         day = times.pop("date", None)
@@ -86,7 +86,7 @@ def _own_time(*objects: object) -> object:
 
 
 def _timed_rows(body: dict[str, Any] | list[Any]) -> list[Any]:
-    """The rows of a batch: a list in the body whose objects each have a time of their own."""
+    """Return the rows of a batch: a list in the body whose objects each have a time of their own."""
     for rows in (body,) if isinstance(body, list) else body.values():
         if isinstance(rows, list) and rows and all(_own_time(row) is not None for row in rows):
             return rows

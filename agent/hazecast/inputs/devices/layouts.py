@@ -42,13 +42,14 @@ _INTERVAL = re.compile(
 
 
 def objects(items: object, what: str) -> list[dict[str, Any]]:
+    """Return a list of JSON objects, and refuse anything else."""
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(f"the payload does not hold {what}; check the source's format")
     return items
 
 
 def telegraf(payload: bytes, problems: list[str]) -> list[Record]:
-    """JSON, alone or in a batch, or Influx line protocol."""
+    """Return the records of Telegraf's JSON, alone or in a batch, or of Influx line protocol."""
     if payload.lstrip()[:1] in (b"{", b"["):
         document = parse_json(payload)
         batch = document.get("metrics", [document]) if isinstance(document, dict) else document
@@ -85,7 +86,7 @@ def _metric(metric: dict[str, Any]) -> Record:
 
 
 def senml(payload: bytes, problems: list[str]) -> list[Record]:
-    """RFC 8428: base fields carry forward, and the entries of one device and time make one record."""
+    """Return the records of a SenML pack (RFC 8428): one for each device and time."""
     base: dict[str, Any] = {}
     records: dict[tuple[str, float], Record] = {}
     for entry in objects(parse_json(payload), "a SenML pack, which is a list of objects"):
@@ -115,7 +116,7 @@ def _senml_cell(entry: dict[str, Any], base: dict[str, Any]) -> Cell:
 
 
 def campbell(payload: bytes, problems: list[str]) -> list[Record]:
-    """CSIJSON: a head that describes the fields, and rows of values in the same order."""
+    """Return the records of CSIJSON, which has a head that describes the fields, and rows of values."""
     document = parse_json(payload)
     fields = objects(dig(document, "head/fields"), "a Campbell head with fields")
     columns = [
@@ -139,7 +140,7 @@ def campbell(payload: bytes, problems: list[str]) -> list[Record]:
 
 
 def _table_period(table: str) -> float:
-    """The payload states no interval, but tables are named for theirs: Hourly, Min15, FiveMin, Daily."""
+    """Return the interval that a table is named for, such as Hourly, Min15 or FiveMin; 0 if none."""
     found = _INTERVAL.search(re.sub(r"pm_?(2_?5|10)|[nsc]o2|o3", "", table.lower()))
     if not found:
         return 0

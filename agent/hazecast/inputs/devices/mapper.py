@@ -26,13 +26,14 @@ _UNSAFE_NAMES = ("t", "at", "hr", "p1", "p2", "P1", "P2")
 
 
 def locate(cells: Cells, wanted: str) -> Path | None:
-    """The field that a setting names: `BME280/Pressure`, `BME280.Pressure`, or only the end of its path."""
+    """Return the field that a setting names: `BME280/Pressure`, `BME280.Pressure`, or only the end of its path."""
     wanted = "/" + re.sub(r"[./]value$", "", wanted.lower()).replace(".", "/").lstrip("/")
     matches = [path for path in cells if f"/{'/'.join(path)}".lower().replace(".", "/").endswith(wanted)]
     return min(matches, key=len, default=None)
 
 
 def stated(cells: Cells, wanted: str) -> object:
+    """Return the value of the field that a setting names, or None."""
     path = locate(cells, wanted)
     return cells[path].value if path else None
 
@@ -40,7 +41,7 @@ def stated(cells: Cells, wanted: str) -> object:
 def map_values(
     cells: Cells, source: Source, form: Format, problems: list[str]
 ) -> tuple[dict[str, float], dict[str, str]]:
-    """A record's values, and why some of them must not count."""
+    """Return a record's values, and why some of them must not count."""
     values, status = {}, {}
     for quantity, paths in _choose(cells, source, problems).items():
         try:
@@ -59,7 +60,7 @@ def map_values(
 
 
 def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list[Path]]:
-    """The field that holds each quantity, or the two of twin channels."""
+    """Return the field that holds each quantity, or the two of twin channels."""
     only_named = source.format == "json" and source.fields
     candidates = {} if only_named else _by_name(cells)
     chosen = {}
@@ -79,7 +80,7 @@ def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list
 
 
 def _by_name(cells: Cells) -> dict[str, list[Path]]:
-    """The fields that could hold each quantity, the best first."""
+    """Return the fields that could hold each quantity, the best first."""
     ranked: dict[str, list[tuple[int, Path]]] = {}
     # Adafruit's libraries drop the decimal point: beside their pm100, pm10 means PM1.0.
     pm100 = any(path[-1].startswith("pm100") for path in cells if path)
@@ -92,7 +93,7 @@ def _by_name(cells: Cells) -> dict[str, list[Path]]:
 
 @lru_cache(maxsize=1024)
 def _meaning(path: Path) -> tuple[str | None, int]:
-    """The objects around a field count: `wind/speed` is a quantity, and `ESP32/Temperature` is none."""
+    """Return a field's quantity and rank by its whole path: `wind/speed` is one, and `ESP32/Temperature` is none."""
     if path[-1] in _UNSAFE_NAMES or (path[-1].isdigit() and len(path[-1]) == 1):
         return None, 0
     name, parents = " ".join(path), " ".join(path[:-1])
@@ -110,7 +111,7 @@ def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
 
 
 def _stem(path: Path) -> str:
-    """A field's name without its channel letter."""
+    """Return a field's name without its channel letter."""
     return re.sub("_[abAB]$", "", path[-1])
 
 
@@ -157,7 +158,7 @@ def _unit(quantity: str, path: Path, raw: float, cells: Cells, form: Format) -> 
 
 
 def _statuses(cells: Cells, source: Source, values: dict[str, float]) -> dict[str, str]:
-    """What the device itself says of its values. With no values, that withdraws earlier ones."""
+    """Return what the device itself says of its values. With no values, that withdraws earlier ones."""
     if source.status_field is None:
         return _plain_statuses(cells, values)
     fields = source.status_field
@@ -171,7 +172,7 @@ def _statuses(cells: Cells, source: Source, values: dict[str, float]) -> dict[st
 
 
 def _plain_statuses(cells: Cells, values: dict[str, float]) -> dict[str, str]:
-    """Without a setting, only unmistakable words in unmistakable places are heeded."""
+    """Return the statuses that unmistakable words in unmistakable fields give, with no setting."""
     found: dict[str, str] = {}
     for path, cell in cells.items():
         if isinstance(cell.value, str) and (status := known_status(cell.value)):

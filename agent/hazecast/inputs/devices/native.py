@@ -18,6 +18,7 @@ OTHER_KEYS = frozenset({"time", "period", "status", "device"})
 def read_native(
     document: object, source: Source, device: str | None, clock: tzinfo, before: float, problems: list[str]
 ) -> Reading:
+    """Return the reading in a native document, and add to `problems` what was wrong with it."""
     if not isinstance(document, dict):
         raise InputError('a reading is a JSON object, such as {"pm25": 81}')
     values, status = {}, {}
@@ -64,7 +65,7 @@ def _statuses(stated: object, values: dict[str, float], problems: list[str]) -> 
 
 
 def native_document(reading: Reading, zone: tzinfo) -> dict[str, object]:
-    """The reading as a device would send it, less the values that failed a check; empty if that is all."""
+    """Return the reading as a device would send it, less the values that failed a check; empty if that is all."""
     status = {quantity: word for quantity, word in reading.status.items() if word in STATUSES}
     failed = reading.status.keys() - status.keys()
     values = {q: round(reading.values[q], 6) for q in QUANTITIES if q in reading.values and q not in failed}

@@ -9,11 +9,11 @@ from pydantic_core import from_json
 
 from hazecast.errors import InputError
 
-LARGEST_PAYLOAD = 256 * 1024
+MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_FIELDS = 2_000  # different ones in a message
 MAX_READINGS = 2_000
-LONGEST_KEY = 100
+MAX_KEY_LENGTH = 100
 
 # Codecs and bridges often send {"name": "pm25", "value": 12, "unit": "ug/m3"} in place of "pm25": 12.
 VALUE_KEYS = ("value", "measurementValue", "val")
@@ -24,6 +24,8 @@ Path = tuple[str, ...]
 
 
 class Cell(NamedTuple):
+    """A field's value, with its unit if that came beside it."""
+
     value: object
     unit: str | None = None
 
@@ -40,6 +42,7 @@ class Record:
 
 
 def parse_json(payload: bytes) -> Any:
+    """Return a payload's JSON document."""
     try:
         return from_json(payload.removeprefix(BOM_UTF8), cache_strings="keys")
     except ValueError as error:
@@ -47,12 +50,13 @@ def parse_json(payload: bytes) -> Any:
 
 
 def limit_readings(count: int) -> None:
+    """Refuse a payload with more than MAX_READINGS readings."""
     if count > MAX_READINGS:
         raise InputError(f"the payload holds more than {MAX_READINGS} readings; send smaller batches")
 
 
 def number(value: object) -> float | None:
-    """A finite number, also from text; None for anything else, such as true, "nan" or 1e999."""
+    """Return a finite number, also from text; None for anything else, such as true, "nan" or 1e999."""
     if isinstance(value, bool) or not isinstance(value, float | int | str):
         return None
     try:
@@ -63,23 +67,24 @@ def number(value: object) -> float | None:
 
 
 def dig(document: object, path: str) -> Any:
-    """What lies at `a/b/c`, or None."""
+    """Return what lies at `a/b/c`, or None."""
     for key in filter(None, path.split("/")):
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
 def first_of(document: object, paths: tuple[str, ...]) -> Any:
+    """Return what lies at the first of the paths that holds anything."""
     return next((found for path in paths if (found := dig(document, path)) is not None), None)
 
 
 def text(value: object) -> str | None:
-    """A name, unit or status as short text; None if it is empty or no plain value."""
-    return str(value)[:LONGEST_KEY].strip() or None if isinstance(value, str | int | float) else None
+    """Return a name, unit or status as short text; None if it is empty or no plain value."""
+    return str(value)[:MAX_KEY_LENGTH].strip() or None if isinstance(value, str | int | float) else None
 
 
 def flatten(node: object, path: Path = (), cells: dict[Path, Cell] | None = None) -> dict[Path, Cell]:
-    """Every plain value of a document, by its path."""
+    """Return every plain value of a document, by its path."""
     cells = {} if cells is None else cells
     if len(path) > MAX_DEPTH:
         raise InputError(f"the payload is nested more than {MAX_DEPTH} levels deep; send a flatter one")
@@ -94,7 +99,7 @@ def flatten(node: object, path: Path = (), cells: dict[Path, Cell] | None = None
                 own = path or (_label(node) or key,)
                 cells[own] = Cell(child, text(first_of(node, UNIT_KEYS)))
             else:
-                flatten(child, (*path, key[:LONGEST_KEY]), cells)
+                flatten(child, (*path, key[:MAX_KEY_LENGTH]), cells)
     return cells
 
 

@@ -9,7 +9,7 @@ from hazecast.errors import InputError
 from hazecast.inputs.devices.decoder import decode, split_bare_topic
 from hazecast.inputs.devices.formats import FORMATS
 from hazecast.inputs.devices.native import OTHER_KEYS
-from hazecast.inputs.devices.payload import LARGEST_PAYLOAD, first_of, parse_json
+from hazecast.inputs.devices.payload import MAX_PAYLOAD_BYTES, first_of, parse_json
 from hazecast.inputs.devices.source import Source
 from hazecast.inputs.stamps import LATEST
 
@@ -18,11 +18,11 @@ _NEVER_A_SENSOR = re.compile(r"\$|hazecast/(?![^/]+/reading$)|homeassistant/.*/c
 
 
 def recognise(topic: str, payload: bytes) -> Source | None:
-    """A source that reads this message; None if it holds no quantity that we know.
+    """Return a source that reads this message; None if it holds no quantity that we know.
 
     The source may still lack the unit of a gas, in which case decoding with it says so.
     """
-    if len(payload) > LARGEST_PAYLOAD or _NEVER_A_SENSOR.match(topic) or re.search(r"[+#\0]", topic):
+    if len(payload) > MAX_PAYLOAD_BYTES or _NEVER_A_SENSOR.match(topic) or re.search(r"[+#\0]", topic):
         return None
     name = _format(topic, payload)
     if name == "native":

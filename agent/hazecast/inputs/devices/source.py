@@ -7,11 +7,9 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from hazecast.air.hours import HOUR
-from hazecast.air.quantities import POLLUTANTS, QUANTITIES
+from hazecast.air.hours import HOUR, parse_zone
+from hazecast.air.quantities import POLLUTANTS, parse_quantity
 from hazecast.air.units import conversion
-from hazecast.errors import InputError
-from hazecast.inputs.stamps import clock_zone
 
 FormatName = Literal[
     "native",
@@ -33,12 +31,6 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS = get_args(Weekday)
 
 
-def _quantity(name: str) -> str:
-    if name not in QUANTITIES:
-        raise ValueError(f"{name!r} is not a quantity; use one of {', '.join(QUANTITIES)}")
-    return name
-
-
 def _topic_filter(topic: str) -> str:
     *levels, last = topic.split("/")
     plain = [level for level in (*levels, "+" if last == "#" else last) if level != "+"]
@@ -51,7 +43,7 @@ def _lower(word: object) -> object:
     return str(word).strip().lower()
 
 
-Quantity = Annotated[str, BeforeValidator(_lower), AfterValidator(_quantity)]
+Quantity = Annotated[str, BeforeValidator(lambda name: parse_quantity(name))]
 Paths = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths),
@@ -60,6 +52,8 @@ Paths = Annotated[
 
 
 class Settings(BaseModel):
+    """A table of the configuration, in which an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -109,16 +103,13 @@ class Source(Settings):
     @cached_property
     def zone(self) -> tzinfo | None:
         """That of the device's clock, if it is not the station's."""
-        return clock_zone(self.timezone) if self.timezone else None
+        return parse_zone(self.timezone) if self.timezone else None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        try:
-            _ = self.zone
-            for quantity, unit in self.units.items():
-                conversion(quantity, unit)
-        except InputError as error:
-            raise ValueError(str(error)) from None
+        _ = self.zone
+        for quantity, unit in self.units.items():
+            conversion(quantity, unit)
         paths = self.fields or self.time_field or self.device_field or self.status_field or self.units
         if self.format == "native" and paths:
             raise ValueError('native readings have fixed fields and units; for your own, set format = "json"')

@@ -11,10 +11,10 @@ _MEANINGS = {
 
 
 def known_status(word: str) -> str | None:
-    """The status that a word plainly stands for, whatever device sent it."""
+    """Return the status that a word plainly stands for, whatever device sent it."""
     return next((status for status, words in _MEANINGS.items() if words.fullmatch(word.lower())), None)
 
 
 def stated_status(word: str, good: tuple[str, ...] | None = None) -> str | None:
-    """For a field that is known to be a status: whatever is not good withholds the values."""
+    """Return the status for a word from a status field. Whatever is not good withholds the values."""
     return None if word.lower() in (good or GOOD) else known_status(word) or "invalid"

@@ -1,32 +1,36 @@
 """What a user can say about a file, to settle what the file itself leaves open."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from datetime import tzinfo
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from hazecast.air.hours import parse_zone
+from hazecast.air.quantities import QUANTITIES, parse_quantity
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 ROLES = ("time", "site", "parameter", "value")
 
+Zone = Annotated[tzinfo | None, BeforeValidator(lambda zone: parse_zone(zone) if isinstance(zone, str) else zone)]
 
-@dataclass(frozen=True)
-class FileOptions:
-    """The options of the same names on the command line.
 
-    `zone` is the user's word for this file; `default_zone` serves only a file that knows no local clock.
-    `period` is in seconds. `columns` maps a quantity or one of ROLES to its name in the file, `units`
-    maps a quantity to its unit there, and `flags` says whether a validity flag leaves its value usable.
-    `celsius` is the reference temperature of ppb and ppm.
-    """
+class FileOptions(BaseModel):
+    """The arguments of `hazecast.read`, checked."""
 
-    zone: tzinfo | None = None
-    default_zone: tzinfo | None = None
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+
+    timezone: Zone = None
+    encoding: str | None = None
     dates: DateOrder | None = None
     stamps: Literal["start", "end"] | None = None
-    period: float | None = None
+    period: float | None = Field(default=None, ge=1, le=60)  # minutes
     decimal: Literal["point", "comma"] | None = None
     site: str | None = None
     sheet: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
-    flags: dict[str, bool] = field(default_factory=dict)
-    celsius: float = 25
+    columns: Mapping[Annotated[str, BeforeValidator(lambda key: parse_quantity(key, QUANTITIES + ROLES))], str] = {}
+    units: Mapping[Annotated[str, BeforeValidator(lambda key: parse_quantity(key))], str] = {}
+    flags: Mapping[str, Literal["valid", "invalid"]] = {}
+
+    default_zone: Zone = None  # serves only a file that knows no local clock
+    celsius: float = 25  # the reference temperature of ppb and ppm

@@ -1,37 +1,69 @@
 """The stages in order, from a file's bytes to its hours."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, rfc3339
-from hazecast.air.quantities import Ints
+from hazecast.arrays import Ints
 from hazecast.errors import InputError
-from hazecast.inputs.files.channels import Channel, find_channels, nothing_found
-from hazecast.inputs.files.clocks import find_clocks
-from hazecast.inputs.files.habits import habits_of
-from hazecast.inputs.files.headings import run_together, words
 from hazecast.inputs.files.hourly import empty_hours, fill
-from hazecast.inputs.files.matrix import by_hour
-from hazecast.inputs.files.numbers import decimal_marks
+from hazecast.inputs.files.layout.hour_columns import unpivot_hours
+from hazecast.inputs.files.layout.publishers import find_profile
+from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES, Sheet, open_sheets
+from hazecast.inputs.files.layout.table import Table, find_table
+from hazecast.inputs.files.notes import Notes, counted, duration, listed, quoted
 from hazecast.inputs.files.options import FileOptions
-from hazecast.inputs.files.series import Series, in_time
-from hazecast.inputs.files.sheets import Sheet, open_sheets
-from hazecast.inputs.files.sites import by_instrument, choose, site_rows
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, YEAR, strays
-from hazecast.inputs.files.table import Table, find_table
-from hazecast.inputs.files.times import HOURS_ONLY, Times, read_times
-from hazecast.inputs.files.values import ValueReader
-from hazecast.inputs.files.wording import counted, duration, listed, quoted
+from hazecast.inputs.files.parsing.headings import run_together, words
+from hazecast.inputs.files.parsing.numbers import decimal_marks
+from hazecast.inputs.files.series import Series, place_in_time
+from hazecast.inputs.files.times.columns import find_time_columns
+from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes, read_times
+from hazecast.inputs.files.times.spacing import NEARLY_AN_HOUR, YEAR, mistyped_years
+from hazecast.inputs.files.values.channels import Channel, find_channels, nothing_found
+from hazecast.inputs.files.values.conversion import ValueReader
+from hazecast.inputs.files.values.selection import by_instrument, choose, site_rows
+from hazecast.text import read_bytes
 
-MOST_YEARS = 60
-LONGEST_PERIOD = HOUR + 60
+MAX_YEARS = 60
+MAX_PERIOD_SECONDS = HOUR + 60
 
 
-def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
-    table = _choose_table(open_sheets(data), options.sheet, notes)
-    habits = habits_of(table)
-    times = read_times(table, habits, options, notes)
+class ReadResult(NamedTuple):
+    """A file's hours, and sentences that tell the user how it was read."""
+
+    hours: Hours
+    notes: list[str]
+
+
+def read_hours(source: Path | IO[bytes], options: FileOptions) -> ReadResult:
+    """Return the hours of a file or stream."""
+    data = read_bytes(source, MAX_FILE_BYTES)
+    try:
+        return parse_file(data, options)
+    except InputError as error:
+        raise InputError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
+
+
+def parse_file(data: bytes, options: FileOptions) -> ReadResult:
+    """Return the hours that a file's bytes hold."""
+    notes = Notes()
+    try:
+        return ReadResult(_run_stages(data, options, notes), notes.lines())
+    except InputError as error:
+        if options.encoding or not (guess := notes.lines("code_page")):
+            raise
+        raise InputError(
+            f'{error}. If its letters look wrong ({guess[0]}), pass one such as `encoding="big5"`'
+        ) from None
+
+
+def _run_stages(data: bytes, options: FileOptions, notes: Notes) -> Hours:
+    table = _choose_table(open_sheets(data, options.encoding, notes), options.sheet, notes)
+    profile = find_profile(table)
+    times = read_times(table, profile, options, notes)
     rows, site = site_rows(table, _usable_rows(table, times, notes), options, notes)
     found = by_instrument(table, find_channels(table, rows, times.columns, options), times.wall, bool(site))
     channels = choose(table, [channel for channel in found if len(channel.rows)], site, options, notes)
@@ -39,12 +71,12 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
         raise nothing_found(table)
 
     station_file = _is_station_file(times, channels)
-    reader = ValueReader(table, habits, options, _decimal_marks(table, channels, options), station_file, notes)
+    reader = ValueReader(table, profile, options, _decimal_marks(table, channels, options), station_file, notes)
     read = {channel: result for channel in channels if (result := reader.read(channel))}
     if not read:
-        raise InputError("; ".join(note for note in notes if note.startswith("left out")))
+        raise InputError("; ".join(notes.lines("left_out")))
     values = {channel: numbers for channel, (numbers, _) in read.items()}
-    series = in_time(values, times, habits.writes_changes_only and not options.period)
+    series = place_in_time(values, times, profile.writes_changes_only and not options.period)
     hours = empty_hours(series, times.station_zone(channels[0].rows, options), notes)
     for each in series:
         fill(hours, each, notes)
@@ -53,63 +85,63 @@ def understand(data: bytes, options: FileOptions, notes: list[str]) -> Hours:
         hours = _trimmed(hours, notes)
 
     for (channel, (_, unit)), each in zip(read.items(), series, strict=True):
-        notes.append(_account(channel, unit, each, hours))
+        notes.add(_describe_series(channel, unit, each, hours), channel.quantity)
     used = [*times.columns, *(channel.column for channel in found)]
     if unused := [column.label for column in table.columns if column.role in (None, "value") and column not in used]:
-        notes.append(f"not used: {listed(unused, 20)}")
+        notes.add(f"not used: {listed(unused, 20)}")
     if not hours.pollutants() and not station_file:
-        notes.append("it has no pollutant that Hazecast knows; to name one, pass --column pm25=NAME")
+        notes.add('it has no pollutant that Hazecast knows; to name one, pass `columns={"pm25": "NAME"}`')
     first, last = (rfc3339(time, hours.zone) for time in (hours.start, hours.last))
-    notes.append(f"{counted(len(hours), 'hour')} from {first} to {last}, on the clock of {hours.zone}")
+    notes.add(f"{counted(len(hours), 'hour')} from {first} to {last}, on the clock of {hours.zone}")
     return hours
 
 
-def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, notes: list[str]) -> Table:
+def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, notes: Notes) -> Table:
     names = [name for name in sheets if not wanted or name.casefold() == wanted.casefold()]
     if not names:
-        raise InputError(f"it has no sheet {quoted(wanted or '')}, only {listed(sheets)}; change or omit --sheet")
+        raise InputError(f"it has no sheet {quoted(wanted or '')}, only {listed(sheets)}; change or omit `sheet=`")
     if len(names) == 1:
-        return by_hour(find_table(sheets[names[0]](), notes))
+        return unpivot_hours(find_table(sheets[names[0]](), notes))
     measured = [name for name in names if _holds_measurements(sheets[name])]
     if len(measured) != 1:
         amount = "several of its sheets hold" if measured else "none of its sheets seems to hold"
-        raise InputError(f"{amount} measurements; pick one with --sheet NAME: {listed(measured or names)}")
-    notes.append(f"sheet: {quoted(measured[0])}")
-    return by_hour(find_table(sheets[measured[0]](), notes))
+        raise InputError(f"{amount} measurements; pick one with `sheet=NAME`: {listed(measured or names)}")
+    notes.add(f"sheet: {quoted(measured[0])}")
+    return unpivot_hours(find_table(sheets[measured[0]](), notes))
 
 
 def _holds_measurements(sheet: Callable[[], Sheet]) -> bool:
     try:
-        table = by_hour(find_table(sheet(), []))
-        clocks = find_clocks(table, None)
+        table = unpivot_hours(find_table(sheet(), Notes()))
+        clocks = find_time_columns(table, None)
     except InputError:
         return False
     return bool(find_channels(table, np.arange(len(table.lines)), clocks[0].columns, FileOptions()))
 
 
-def _usable_rows(table: Table, times: Times, notes: list[str]) -> Ints:
+def _usable_rows(table: Table, times: RowTimes, notes: Notes) -> Ints:
     rows = np.flatnonzero(~np.isnan(times.wall))
-    long = times.period[rows] > LONGEST_PERIOD
+    long = times.period[rows] > MAX_PERIOD_SECONDS
     if long.all():
         kind = "daily" if times.period[rows[0]] > DAY - 2 * HOUR else "too long"
         raise InputError(f"its rows are {kind}: the first lasts {duration(times.period[rows[0]])}. {HOURS_ONLY}")
     if long.any():
-        notes.append(f"dropped {counted(long.sum(), 'row')} of means over more than an hour")
+        notes.dropped(f"{counted(long.sum(), 'row')} of means over more than an hour")
     rows = rows[~long]
-    wrong = strays(times.wall[rows])
+    wrong = mistyped_years(times.wall[rows])
     if wrong.any():
         row = rows[wrong][0]
         where = f"first {np.datetime64(int(times.wall[row]), 's')} on line {table.lines[row]}"
         if wrong.all():
             raise InputError(f"its clock was not set ({where}); correct the times")
-        notes.append(f"dropped {counted(wrong.sum(), 'row')} with a year that looks mistyped, {where}")
-    if np.ptp(times.wall[rows[~wrong]]) > MOST_YEARS * YEAR:
-        raise InputError(f"its times span over {MOST_YEARS} years; correct the years, or split the file")
+        notes.dropped(f"{counted(wrong.sum(), 'row')} with a year that looks mistyped, {where}")
+    if np.ptp(times.wall[rows[~wrong]]) > MAX_YEARS * YEAR:
+        raise InputError(f"its times span over {MAX_YEARS} years; correct the years, or split the file")
     return rows[~wrong]
 
 
-def _is_station_file(times: Times, channels: list[Channel]) -> bool:
-    """Whether it has our own headings, and so our own units."""
+def _is_station_file(times: RowTimes, channels: list[Channel]) -> bool:
+    """Return whether it has our own headings, and so our own units."""
     named = all(run_together(channel.column.name) == run_together(channel.quantity) for channel in channels)
     return named and [words(column.name) for column in times.columns] == ["time"]
 
@@ -121,16 +153,16 @@ def _decimal_marks(table: Table, channels: list[Channel], options: FileOptions) 
     return decimal_marks((column.cells.texts for column in columns), table.separator)
 
 
-def _trimmed(hours: Hours, notes: list[str]) -> Hours:
+def _trimmed(hours: Hours, notes: Notes) -> Hours:
     filled = np.flatnonzero(np.isfinite(hours.values).any(axis=1))
     if not len(filled):
-        losses = "".join(f"; {note}" for note in notes if ": dropped" in note)
-        raise InputError(f"no hour has a value{losses}. If each row is a mean, --period gives its minutes")
+        losses = "".join(f"; {note}" for note in notes.lines("dropped"))
+        raise InputError(f"no hour has a value{losses}. If each row is a mean, `period=` gives its minutes")
     return hours.rows(int(filled[0]), int(filled[-1]) + 1)
 
 
-def _account(channel: Channel, unit: str, series: Series, hours: Hours) -> str:
+def _describe_series(channel: Channel, unit: str, series: Series, hours: Hours) -> str:
     step = series.step
-    spacing = "" if NEARLY_AN_HOUR <= step <= LONGEST_PERIOD else f", from rows {duration(step)} apart"
+    spacing = "" if NEARLY_AN_HOUR <= step <= MAX_PERIOD_SECONDS else f", from rows {duration(step)} apart"
     kept = counted(np.isfinite(hours[channel.quantity]).sum(), "hour")
-    return f"{channel.quantity}: {quoted(channel.name)} in {unit}; {kept}{spacing}"
+    return f"{quoted(channel.name)} in {unit}; {kept}{spacing}"

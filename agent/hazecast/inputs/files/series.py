@@ -1,4 +1,4 @@
-"""Stage 7: each value with the start and length of the time that it stands for."""
+"""Fourth stage: gives each value the start and the length of the time that it stands for."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR
-from hazecast.air.quantities import Bools, Floats, Ints
+from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
-from hazecast.inputs.files.channels import Channel
-from hazecast.inputs.files.spacing import NEARLY_AN_HOUR, periods_of, usual_step
-from hazecast.inputs.files.times import HOURS_ONLY, Times
-from hazecast.inputs.files.wording import duration
+from hazecast.inputs.files.notes import duration
+from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes
+from hazecast.inputs.files.times.spacing import NEARLY_AN_HOUR, periods_of, usual_step
+from hazecast.inputs.files.values.channels import Channel
 
-LONGEST_HOLD = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
+MAX_HOLD_SECONDS = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,8 @@ class Series:
         return replace(self, starts=self.starts[rows], periods=self.periods[rows], values=self.values[rows])
 
 
-def in_time(values: dict[Channel, Floats], times: Times, changes_only: bool) -> list[Series]:
+def place_in_time(values: dict[Channel, Floats], times: RowTimes, changes_only: bool) -> list[Series]:
+    """Return each channel's values as a series in time."""
     sharing: defaultdict[bytes, list[Channel]] = defaultdict(list)  # a wide table's rows are timed once
     for channel in values:
         sharing[channel.rows.tobytes()].append(channel)
@@ -54,7 +55,7 @@ def in_time(values: dict[Channel, Floats], times: Times, changes_only: bool) -> 
         stamps = times.instants(rows, np.logical_or.reduce([~np.isnan(values[each]) for each in channels]))
         step, stated = usual_step(stamps), times.period[rows]
         if changes_only:
-            series |= {each: _held(each.quantity, stamps, values[each], step) for each in channels}
+            series |= {each: _from_changes(each.quantity, stamps, values[each], step) for each in channels}
             continue
         if np.isnan(stated).any() and step >= DAY - HOUR and np.ptp(times.wall[rows] % DAY) <= HOUR:
             raise InputError(f"its rows are daily or rarer: {duration(step)} apart. {HOURS_ONLY}")
@@ -70,7 +71,7 @@ def in_time(values: dict[Channel, Floats], times: Times, changes_only: bool) -> 
 
 
 def _own_pace(stamps: Floats, periods: Floats, values: Floats) -> Floats:
-    """The table's periods, unless the column is filled in at a slower, steady pace."""
+    """Return the table's periods, unless the column is filled in at a slower, steady pace."""
     present = ~np.isnan(values)
     if 3 < present.sum() <= len(stamps) / 2:
         gaps = np.diff(np.unique(stamps[present]))
@@ -80,11 +81,11 @@ def _own_pace(stamps: Floats, periods: Floats, values: Floats) -> Floats:
     return periods
 
 
-def _held(quantity: str, times: Floats, values: Floats, step: float) -> Series:
-    """A record of changes as minutes: each value lasts until the next. Older records are hourly."""
+def _from_changes(quantity: str, times: Floats, values: Floats, step: float) -> Series:
+    """Return a record of changes as minutes: each value lasts until the next. Older records are hourly."""
     order = np.argsort(times, kind="stable")
     first = np.ceil(times[order] / 60).astype(np.int64)
-    lengths = np.minimum(np.diff(first, append=first[-1] + (60 if step == HOUR else 1)), LONGEST_HOLD // 60)
+    lengths = np.minimum(np.diff(first, append=first[-1] + (60 if step == HOUR else 1)), MAX_HOLD_SECONDS // 60)
     minutes = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
     periods = np.full(len(minutes), 60.0)
     return Series(quantity, 60.0 * minutes, periods, np.repeat(values[order], lengths), step)

@@ -1,0 +1,127 @@
+"""The public functions. Each raises `hazecast.InputError`, with the cause and the fix, on input that it cannot use.
+
+`hours` is a DataFrame with a time-zone-aware index, the path of a file, or a file opened in binary mode.
+`standard` is a built-in one's name or the path of your own table. `model` is a bundle's folder, or what
+`load_model` returned; by default it is the starter. The other keywords are those of `read`.
+"""
+
+import os
+from collections.abc import Iterable
+from typing import Unpack
+
+import pandas as pd
+
+from hazecast.api.arguments import (
+    HoursLike,
+    ModelLike,
+    ReadOptions,
+    StandardLike,
+    TimeLike,
+    to_bundle,
+    to_hours,
+    to_options,
+    to_standard,
+)
+from hazecast.api.backtest_result import BacktestResult
+from hazecast.api.frames import forecasts_frame, hours_frame, outlook_frame
+from hazecast.api.runs import RuleLike, grade_all, run_latest, score_history
+from hazecast.aqi import DEFAULT_STANDARD
+from hazecast.errors import InputError
+from hazecast.forecasting.bundle import Bundle
+from hazecast.inputs.files.read import ReadResult
+from hazecast.pipeline.run import Pipeline
+
+
+def read(
+    source: HoursLike, *, standard: StandardLike = DEFAULT_STANDARD, **options: Unpack[ReadOptions]
+) -> pd.DataFrame:
+    """Return a file's hourly means: a row for each hour, named by its start, and a column for each quantity.
+
+    CO is in mg/m3 and the other pollutants in ug/m3; `standard` sets the temperature at which ppb is converted.
+    Nothing has been through quality control yet. `attrs["notes"]` says how the file was read.
+    """
+    hours, notes = _read(source, standard, options)
+    return _with_notes(hours_frame(hours), notes)
+
+
+def grade(
+    hours: HoursLike, *, standard: StandardLike = DEFAULT_STANDARD, **options: Unpack[ReadOptions]
+) -> pd.DataFrame:
+    """Return a row for each hour, with the standard's index and each pollutant's grade, counted from 0."""
+    given = _read(hours, standard, options)
+    frame, notes = grade_all(given.hours, to_standard(standard))
+    return _with_notes(frame, given.notes + notes)
+
+
+def forecast(
+    hours: HoursLike,
+    *,
+    standard: StandardLike = DEFAULT_STANDARD,
+    model: ModelLike = None,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Return the six hours after the last one with a valid pollutant, a row for each pollutant and lead.
+
+    `q10`, `q50` and `q90` are quantiles of the hour's mean, `grade` is the likeliest grade, and `p0`, `p1` and so
+    on are the probabilities of the grades.
+    """
+    given = _read(hours, standard, options)
+    return _with_notes(forecasts_frame(run_latest(_pipeline(standard, model), given.hours)), given.notes)
+
+
+def outlook(
+    hours: HoursLike,
+    *,
+    standard: StandardLike = DEFAULT_STANDARD,
+    model: ModelLike = None,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Return the three local days after the last complete one: the daily index, and each pollutant's quantiles."""
+    given = _read(hours, standard, options)
+    result = run_latest(_pipeline(standard, model), given.hours)
+    if pd.isna(result.outlooks.values).all():
+        raise InputError(
+            "an outlook needs a complete local day in the last four weeks, and values in the last two days"
+        )
+    return _with_notes(outlook_frame(result), given.notes)
+
+
+def backtest(
+    hours: HoursLike,
+    *,
+    since: TimeLike = None,
+    until: TimeLike = None,
+    standard: StandardLike = DEFAULT_STANDARD,
+    model: ModelLike = None,
+    rules: Iterable[RuleLike] | None = None,
+    compare: HoursLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> BacktestResult:
+    """Score the forecasts, outlooks and alerts that each hour from `since` on would have had.
+
+    Earlier hours are only history, and hours from `until` on are not used. `rules` are dictionaries with the keys
+    of an `[[alert]]` table. `compare` holds forecasts of your own to score beside these, in the columns `origin`,
+    `pollutant`, `lead`, `q50` and, if you have them, `q10` and `q90`.
+    """
+    pipeline = _pipeline(standard, model)
+    checked = to_options(options, pipeline.standard.celsius)
+    given = to_hours(hours, checked)
+    return score_history(pipeline, given, checked, since=since, until=until, rules=rules, compare=compare)
+
+
+def load_model(folder: str | os.PathLike[str] | None = None) -> Bundle:
+    """Load and verify a model bundle once, to pass as `model` to many calls. With no folder, the starter."""
+    return to_bundle(folder)
+
+
+def _read(source: HoursLike, standard: StandardLike, options: ReadOptions) -> ReadResult:
+    return to_hours(source, to_options(options, to_standard(standard).celsius))
+
+
+def _pipeline(standard: StandardLike, model: ModelLike) -> Pipeline:
+    return Pipeline(to_standard(standard), to_bundle(model))
+
+
+def _with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    frame.attrs["notes"] = notes
+    return frame

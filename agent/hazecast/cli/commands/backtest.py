@@ -1,0 +1,128 @@
+"""`hazecast backtest`."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic_core import to_json
+from typer import Argument, Option
+
+from hazecast.alerts.rules import Rule
+from hazecast.api.arguments import ReadOptions, to_options
+from hazecast.api.runs import score_history
+from hazecast.aqi import DEFAULT_STANDARD
+from hazecast.aqi.standards import load_standard
+from hazecast.cli.options.common import JsonOption, ModelOption, StandardOption
+from hazecast.cli.options.files import reads_files
+from hazecast.cli.reading import file_name, read_file
+from hazecast.cli.state import find_station
+from hazecast.cli.views.csv import csv_parts
+from hazecast.cli.views.scores import print_scores
+from hazecast.config.loading import load_config
+from hazecast.config.schema import Config
+from hazecast.config.stations import Station
+from hazecast.errors import InputError
+from hazecast.forecasting.bundle import load_bundle
+from hazecast.pipeline.batch import StationInfo
+from hazecast.pipeline.run import Pipeline
+from hazecast.storage.model_registry import EVERY_STATION, ModelRegistry
+from hazecast.verification.tables import LEGEND
+
+FIRST_COLUMNS = ["origin", "pollutant", "lead", "q10", "q50", "q90", "grade", "observed"]
+
+
+@reads_files
+def backtest(
+    file: Annotated[Path, Argument(metavar="FILE", help="A station's history, or - for standard input.")],
+    file_options: ReadOptions,
+    since: Annotated[
+        str | None, Option("--from", metavar="DATE", help="The first origin; earlier hours are only history.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="Use only the hours before this.")] = None,
+    forecasts: Annotated[Path | None, Option(metavar="CSV", help="Write every hourly forecast here.")] = None,
+    outlooks: Annotated[Path | None, Option(metavar="CSV", help="Write every daily outlook here.")] = None,
+    report: Annotated[Path | None, Option(metavar="HTML", help="Write a page with charts here.")] = None,
+    compare: Annotated[
+        Path | None, Option(metavar="CSV", help="Also score these forecasts, in the columns of --forecasts.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", metavar="FILE", help="Use this configuration's alert rules, standard and model."),
+    ] = None,
+    station: Annotated[
+        str | None, Option(metavar="ID", help="With --config: use this station's own model and rules.")
+    ] = None,
+    standard: StandardOption = "",
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the forecasts, outlooks and alerts that each hour of a file would have had.
+
+    The standard is us-epa, unless --standard or --config names another.
+
+    \b
+    Examples:
+      hazecast backtest station.csv --from 2025-01-01 --report report.html
+      hazecast backtest station.csv --config hazecast.toml --forecasts forecasts.csv
+      hazecast backtest station.csv --compare my-forecasts.csv --json
+    """
+    _check_outputs([file, config, compare], [forecasts, outlooks, report])
+    chosen, info = load_standard(standard or DEFAULT_STANDARD), None
+    rules: list[Rule] | None = None
+    if config:
+        settings = load_config(config)
+        own = _station(settings, station)
+        chosen = chosen if standard else settings.standard
+        info = StationInfo(own.id, own.config.pollutants) if own else None
+        rules = (
+            [rule for rule in settings.alerts if not station or rule.applies_to(station)] if settings.alerts else None
+        )
+        model = model or ModelRegistry(settings.state_dir, settings.model).resolve(own.id if own else EVERY_STATION)
+    elif station:
+        raise InputError(
+            "--station names a station of a configuration; add --config, or use --site for one in the file"
+        )
+    if outlooks and not chosen.has_index:
+        raise InputError(f"{chosen.name} has no daily index for --outlooks; choose another --standard")
+
+    pipeline, read = Pipeline(chosen, load_bundle(model)), read_file(file, file_options, chosen.celsius)
+    options = to_options(file_options)
+    result = score_history(
+        pipeline, read, options, since=since, until=until, rules=rules, compare=compare, station=info
+    )
+    if forecasts:
+        table = result.forecasts
+        _write(forecasts, csv_parts(table[[*FIRST_COLUMNS, *table.filter(regex=r"^p\d+$")]]))
+    if outlooks:
+        _write(outlooks, csv_parts(result.outlooks))
+    if report:
+        _write(report, [result.to_html(file_name(file, file.name))])
+    if as_json:
+        sys.stdout.buffer.write(to_json(result.to_dict(), indent=2, inf_nan_mode="null") + b"\n")
+    else:
+        legend = "No hour follows an origin to score it." if result.summary.empty else LEGEND
+        print_scores([result.description, legend], result.tables())
+
+
+def _station(config: Config, name: str | None) -> Station | None:
+    """Return the station that is named, or else the configuration's only one."""
+    if name is None and len(config.stations) == 1 and not config.stations[0].per_device:
+        name = config.stations[0].id
+    return None if name is None else find_station(config, name)
+
+
+def _check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    """Refuse, before the work is done, an output that cannot be written or that would overwrite an input."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already an input or another output; choose another name")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"cannot write {path}; name a file in a folder that exists")
+        taken.add(path.resolve())
+
+
+def _write(path: Path, parts: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(parts)

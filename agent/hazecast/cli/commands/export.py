@@ -1,0 +1,26 @@
+"""`hazecast export`."""
+
+import sys
+
+from hazecast.cli.options.common import ConfigOption, StationOption
+from hazecast.cli.state import find_station, opened
+from hazecast.config.loading import load_config
+from hazecast.errors import InputError
+from hazecast.inputs.station_file import station_csv
+
+
+def export_history(config: ConfigOption, station: StationOption) -> None:
+    """Print a station's stored hours as a station file.
+
+    \b
+    Example:
+      hazecast export --config hazecast.toml --station yard > yard.csv
+    """
+
+    settings = load_config(config)
+    source = find_station(settings, station)
+    with opened(settings, read_only=True) as store:
+        hours = store.hours.everything(station, source.zone)
+    if hours is None:
+        raise InputError(f"{station} has no closed hour yet; `hazecast status` shows what has arrived")
+    sys.stdout.write(station_csv(hours))

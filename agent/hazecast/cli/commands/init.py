@@ -1,0 +1,106 @@
+"""`hazecast init`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hazecast.air.hours import load_zone
+from hazecast.aqi import DEFAULT_STANDARD
+from hazecast.aqi.standards import BUILT_IN, load_standard
+from hazecast.cli.options.broker import USUAL_CONFIG, BrokerOptions, broker_config, reaches_broker
+from hazecast.cli.views import interview
+from hazecast.config.schema import BrokerConfig
+from hazecast.errors import InputError
+from hazecast.field.setup.config_text import PASSWORD_FILE, config_text
+
+BRIEF_SECONDS = 15
+PATIENT_SECONDS = 330  # Tasmota, as it comes, sends every 300
+
+
+@reaches_broker
+def init(
+    options: BrokerOptions,
+    config: Annotated[Path, Option("--config", "-c", metavar="FILE", help="The file to write.")] = USUAL_CONFIG,
+    standard: Annotated[
+        str | None, Option(metavar="NAME", help=f"The standard to grade by; by default {DEFAULT_STANDARD}.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="The stations' zone; by default this machine's.")
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        Option(
+            min=0,
+            max=7200,
+            metavar="N",
+            help=f"How long to listen. By default {BRIEF_SECONDS}, and at a terminal until a sensor sends.",
+        ),
+    ] = None,
+    embedded: Annotated[
+        bool, Option("--embedded", help="There is no broker: let the agent be its own. Listens only with --seconds.")
+    ] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Ask nothing, as when the input is not a terminal.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    to_stdout: Annotated[bool, Option("--print", help="Print the configuration and write nothing.")] = False,
+) -> None:
+    """Find the sensors at a broker, and write a configuration.
+
+    \b
+    Examples:
+      hazecast init --broker 192.168.1.20 --username hazecast
+      hazecast init --yes --standard eu-eea --timezone Europe/Berlin --seconds 330
+      hazecast init --embedded
+    """
+
+    written = [config, config.parent / PASSWORD_FILE] if "password" in options else [config]
+    if (taken := next(filter(Path.exists, written), None)) and not (force or to_stdout):
+        raise InputError(f"{taken} exists; add --force to replace it, or --print to see what would be written")
+    asking = sys.stdin.isatty() and not yes
+    # What was given is checked before the wait, not after it.
+    standard = _standard(standard) if standard else None
+    zone = load_zone(timezone or interview.local_zone())
+    broker = broker_config(options | {"embedded": embedded})
+
+    stations = {}
+    if seconds is not None:
+        stations = interview.listen(broker, zone, seconds, seconds)
+    elif not embedded:
+        stations = interview.listen(broker, zone, BRIEF_SECONDS, PATIENT_SECONDS if asking else BRIEF_SECONDS)
+    if asking:
+        standard = standard or interview.ask(f"Standard ({', '.join(BUILT_IN)})", DEFAULT_STANDARD, _standard)
+        zone = zone if timezone else interview.ask("Time zone of the stations", str(zone), load_zone)
+        stations = interview.ask_gas_units(stations, zone)
+    standard = standard or DEFAULT_STANDARD
+
+    text = config_text(broker, standard, zone, stations or {"station": None}, time.time())
+    if to_stdout:
+        print(text, end="")
+        return
+    _write(config, text, broker)
+    print(f"Wrote {config}: {interview.some_of(list(stations) or ['station'])} ({standard}, {zone})")
+    if "# To fix" in text:
+        interview.tell("Some values are not read yet: see the lines in it that start with `# To fix`.")
+    interview.tell(f"Next: hazecast run --config {config}")
+    interview.tell(f"Then, in another terminal: hazecast doctor --config {config}")
+
+
+def _standard(name: str) -> str:
+    """Return a standard as the configuration must name it: a table of one's own by its whole path."""
+
+    loaded = load_standard(name)
+    return str(Path(name).resolve()) if Path(name).is_file() else loaded.name
+
+
+def _write(path: Path, text: str, broker: BrokerConfig) -> None:
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if broker.password:
+        secret = path.with_name(PASSWORD_FILE)
+        secret.unlink(missing_ok=True)  # only a new file takes the mode
+        with os.fdopen(os.open(secret, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+            file.write(broker.password.get_secret_value())
+    path.write_text(text, "utf-8")

@@ -1,0 +1,1 @@
+"""The configuration file, and the stations and sources that it describes."""

@@ -1,0 +1,1 @@
+"""The demo: a broker, a station and the real agent in one process."""

@@ -1,0 +1,244 @@
+"""Whether each source is sending something that can be read: by listening, and from the agent's store."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
+
+from hazecast.air.hours import HOUR, hour_start, utc_offset
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.readings import Reading
+from hazecast.config.schema import Config
+from hazecast.config.stations import Route, Station, StationRegistry
+from hazecast.errors import HazecastError, InputError
+from hazecast.field.clocks import clock_offset, offset_text, stamp_lead, whole_hours
+from hazecast.field.doctor.findings import Finding, Verdict
+from hazecast.field.target import MessageQueue, Target, messages_for
+from hazecast.field.words import ago, faults_text, pollutant_names, values_text
+from hazecast.inputs.devices import decode
+from hazecast.service.timing import SKEW
+from hazecast.storage.store import Store
+
+LATE_SECONDS = 20 * 60  # also for a device that sends its samples in batches
+LATE_MEAN_SECONDS = 55 * 60
+MAX_SILENCE_SECONDS = 2 * HOUR
+SETTLE_SECONDS = 0.5  # a device that sends each value by itself sends them in a burst
+
+
+@dataclass
+class Heard:
+    """What is known of one source. `live` readings came while we listened; `earlier` ones have their own times."""
+
+    route: Route
+    live: list[Reading] = field(default_factory=list)
+    earlier: list[Reading] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    unreadable: str | None = None
+    undated: bool = False  # the broker had kept a message, of unknown age
+    zone_mistake: str | None = None
+
+    def hear(self, message: MQTTMessage, now: float) -> None:
+        source, zone = self.route.source, self.route.station.zone
+        if not message.retain and not self.live:
+            self.zone_mistake = zone_mistake(self.route, message.topic, bytes(message.payload), now)
+        try:
+            decoded = decode(source, message.topic, bytes(message.payload), zone=zone, arrived=now)
+        except InputError as error:
+            self.unreadable = str(error)
+            return
+        if message.retain:
+            dated = [] if decoded.by_arrival else [one for one in decoded.readings if one.time is not None]
+            self.earlier += dated
+            self.undated |= len(dated) < len(decoded.readings)
+        else:
+            self.live += decoded.readings
+            self.problems += decoded.problems
+
+    @property
+    def readings(self) -> list[Reading]:
+        """Oldest first. Of the earlier ones, only the last minutes tell how the sensor is now."""
+        earlier = sorted(self.earlier, key=_end)
+        return [one for one in earlier if _end(one) >= _end(earlier[-1]) - SKEW] + self.live
+
+    def latest(self) -> tuple[dict[str, float], dict[str, list[str]]]:
+        """Return each quantity's last usable value, or why it has none."""
+        values: dict[str, float] = {}
+        faults: dict[str, list[str]] = {}
+        whole_messages = self.route.source.format != "esphome"  # which sends each value by itself
+        for reading in self.live if self.live and whole_messages else self.readings:
+            faults = {name: why for name, why in faults.items() if name not in reading.values}
+            faults |= {name: [why] for name, why in reading.status.items()}
+            values |= reading.values
+        return {name: value for name, value in values.items() if name not in faults}, faults
+
+
+def check_sources(target: Target, config: Config, seconds: float) -> Iterator[Finding]:
+    """Yield a finding for each source, from what it sends now and what the agent has stored of it."""
+    registry = StationRegistry(config)
+    routes = [route for topic in registry.topics for route in registry.routes(topic) if route.source.topic == topic]
+    sources = {id(route): Heard(route) for route in routes}
+    with suppress(HazecastError, sqlite3.Error), Store(config.state_dir, read_only=True) as store:
+        registry.restore_device_stations(store.stations.of_devices())
+        for heard in sources.values():
+            heard.earlier += _stored(store, registry, heard.route, time.time())
+    try:
+        _listen(target, registry, sources, seconds)
+    except HazecastError as error:
+        yield Finding("sources", "fail", str(error))
+        return
+    stations: dict[str, list[Heard]] = {}
+    for heard in sources.values():
+        stations.setdefault(heard.route.station.id, []).append(heard)
+    for name, own in stations.items():
+        verdicts = [judge(heard, seconds, time.time()) for heard in own]
+        for heard, (result, text) in zip(own, verdicts, strict=True):
+            yield Finding(f"source {name}", result, f"{heard.route.source.topic}: {text}")
+        if all(result != "fail" for result, _ in verdicts) and (lack := _lacking(own)):
+            yield Finding(f"source {name}", "fail", lack)
+
+
+def _listen(target: Target, registry: StationRegistry, sources: dict[int, Heard], seconds: float) -> None:
+    """Listen until every source has sent a pollutant or something unreadable, or the time is up."""
+    messages, silent = MessageQueue(), set(sources)
+
+    def hear(message: MQTTMessage) -> None:
+        for route in registry.routes(message.topic):
+            heard = sources[id(route)]
+            heard.hear(message, time.time())
+            if not message.retain and (heard.unreadable or any(map(_has_pollutant, heard.live[-1:]))):
+                silent.discard(id(route))
+
+    with target.temporary_client(registry.topics, messages.put):
+        for message in filter(None, messages_for(messages, seconds)):
+            hear(message)
+            if not silent:
+                break
+        for message in filter(None, messages_for(messages, SETTLE_SECONDS)):
+            hear(message)
+
+
+def _stored(store: Store, registry: StationRegistry, route: Route, now: float) -> Iterator[Reading]:
+    """Yield the source's readings of the last three hours."""
+    configured = route.station
+    fed: list[Station] = [configured]
+    if configured.config.per_device:
+        fed = [station for station in registry.stations.values() if station.config is configured.config]
+    for station in fed:
+        for back in (2, 1, 0):
+            hour = hour_start(now, station.zone) - back * HOUR
+            for sender, readings in store.readings.of_hour(station.id, hour).items():
+                if not configured.config.sources or _sent_by(route, sender):
+                    yield from readings
+
+
+def _sent_by(route: Route, sender: str) -> bool:
+    """Return whether a stored source's name, which is a topic, a space and a device, belongs to a route."""
+    return any(
+        topic_matches_sub(route.source.topic, sender[:place]) and route.source.device in (None, sender[place + 1 :])
+        for place, character in enumerate(sender)
+        if character == " "
+    )
+
+
+def zone_mistake(route: Route, topic: str, payload: bytes, now: float) -> str | None:
+    """Return whether a message that has just come would be booked in the wrong hour, and the cure."""
+    source, zone = route.source, route.source.zone or route.station.zone
+    clock = clock_offset(source, topic, payload, now)
+    if clock is not None and (wrong_by := clock - utc_offset(now, zone)):
+        offset = offset_text(clock)
+        return (
+            f"its times are {_off(wrong_by / HOUR)}: its clock is on UTC{offset}, but is read as {zone}; "
+            f'give the source timezone = "{offset}", or set the zone on the device'
+        )
+    if clock is None and (hours := whole_hours(stamp_lead(source, topic, payload, zone, now) or 0)):
+        return f"its times are {_off(hours)}, to the minute, which points to a wrong zone; set it on the device"
+    return None
+
+
+def _off(hours: float) -> str:
+    return f"{abs(hours):g} h {'ahead' if hours > 0 else 'behind'}"
+
+
+def judge(heard: Heard, seconds: float, now: float) -> Verdict:
+    """Return the verdict on one source."""
+    if heard.zone_mistake:
+        return "fail", heard.zone_mistake
+    if heard.unreadable and not heard.live:
+        return "fail", f"cannot be read as {heard.route.source.format}: {heard.unreadable}"
+    if not heard.live and not heard.earlier:
+        kept = ", only an old message with no time" if heard.undated else ""
+        return "fail", (
+            f"nothing came in {seconds:g} s{kept}; check the sensor's power and network, the topic and the "
+            "broker's ACL. If it sends less often, listen longer, as with --seconds 330"
+        )
+    values, faults = heard.latest()
+    timing = _live_timing(heard.live, now) if heard.live else _silence(heard.earlier, now)
+    if timing:
+        return timing
+    if faults:
+        broken = any(why[0] not in ("calibrating", "maintenance") for why in faults.values())
+        dead = broken and not set(POLLUTANTS).intersection(values)
+        return "fail" if dead else "warn", f"{faults_text(faults)}; inspect the sensor"
+    if heard.problems or heard.unreadable:
+        return "warn", f"{values_text(values)}; but {heard.unreadable or heard.problems[-1]}"
+    if values.get("pm25") == values.get("pm10") == 0:
+        return "warn", "PM2.5 and PM10 are both 0, as from a dead sensor; check its fan and wiring"
+    when = "" if heard.live else f" ({ago(max(map(_end, heard.earlier)), now)})"
+    return "ok", values_text(values) + when
+
+
+def _live_timing(readings: list[Reading], now: float) -> Verdict | None:
+    newest = max(readings, key=_end)
+    if newest.time is None:
+        return None
+    cure = "set the device's clock, or give its zone as the source's timezone"
+    if newest.time > now + SKEW:
+        return "fail", f"its time is {(newest.time - now) / 60:.0f} min ahead of this clock; {cure}"
+    late = now - _end(newest)
+    if late < -2 * SKEW:
+        return (
+            "fail",
+            f"it has sent a mean that ends {-late / 60:.0f} min from now; check the source's stamp, or {cure}",
+        )
+    if late > (MAX_SILENCE_SECONDS if newest.period >= HOUR else LATE_SECONDS):
+        return "fail", f"it has just sent a reading stamped {ago(_end(newest), now)}; {cure}"
+    if late > LATE_MEAN_SECONDS:
+        return "warn", f"it has just sent an hour that ended {ago(_end(newest), now)}; unless it is that slow, {cure}"
+    return None
+
+
+def _silence(readings: list[Reading], now: float) -> Verdict | None:
+    """Judge a source late after three of its usual intervals, and dead when that is also too long for a batch."""
+    ends = sorted(set(map(_end, readings)))
+    gaps = [later - earlier for earlier, later in pairwise(ends) if later - earlier >= 1]
+    usual = max(readings[-1].period, median(gaps) if gaps else LATE_SECONDS / 3, 20)
+    quiet = now - ends[-1]
+    if quiet <= min(3 * usual, MAX_SILENCE_SECONDS):
+        return None
+    text = (
+        f"silent: its last reading is stamped {ago(ends[-1], now)}; check the sensor's power and network. "
+        "If it does send, listen longer with --seconds 330 to check its clock"
+    )
+    return "fail" if quiet > LATE_SECONDS else "warn", text
+
+
+def _lacking(sources: list[Heard]) -> str | None:
+    """Return a board whose particle sensor has died goes on sending its weather."""
+    sent = {name for heard in sources for part in heard.latest() for name in part}
+    if not sent.intersection(POLLUTANTS):
+        return "it sends no pollutant, as when the sensor has died or come loose; check its wiring"
+    missing = [name for name in sources[0].route.station.config.pollutants if name not in sent]
+    return f"{pollutant_names(missing)} did not come; check the instrument, or `pollutants`" if missing else None
+
+
+def _has_pollutant(reading: Reading) -> bool:
+    return any(name in reading.values for name in POLLUTANTS)
+
+
+def _end(reading: Reading) -> float:
+    return (reading.time or 0) + reading.period

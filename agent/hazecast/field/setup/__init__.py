@@ -1,0 +1,1 @@
+"""What `hazecast init` does: find the sensors, and write a configuration for them."""

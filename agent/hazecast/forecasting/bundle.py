@@ -1,0 +1,92 @@
+"""A model bundle: a folder of one TFLite LSTM per pollutant, the outlook model, and a manifest."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.arrays import Float32Array
+from hazecast.errors import InputError
+from hazecast.forecasting.daily.outlook import OutlookModel, load_outlook
+from hazecast.forecasting.hourly.formats import FORMATS, ModelFormat
+from hazecast.forecasting.hourly.network import TfliteNetwork
+
+STARTER = Path(__file__).with_name("starter")
+MANIFEST, KNOWN, OUTLOOK, WEIGHTS = "manifest.json", "known.npz", "outlook.npz", "weights.npz"
+MODEL_FILES = {pollutant: f"{pollutant}.tflite" for pollutant in POLLUTANTS}
+FILES = (*MODEL_FILES.values(), KNOWN, OUTLOOK, WEIGHTS)
+MAX_FILE_BYTES = 16_000_000
+TOLERANCE = 0.02  # of a case's disagreement: processors round differently
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A bundle that has been loaded and verified."""
+
+    folder: Path
+    manifest: dict[str, Any]
+    networks: dict[str, TfliteNetwork]  # by pollutant
+    outlook: OutlookModel | None
+
+    @property
+    def name(self) -> str:
+        """Differs whenever a file does."""
+        return str(self.manifest["name"])
+
+    @property
+    def format(self) -> ModelFormat:
+        return FORMATS[self.manifest["format"]]
+
+
+def load_bundle(folder: Path | None = None) -> Bundle:
+    """Load the bundle in `folder`, or the starter, and prove that it computes what it did when exported."""
+    folder = folder or STARTER
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} has no {MANIFEST}; name a folder that `hazecast train --out` wrote")
+    try:
+        return _load(folder)
+    except (OSError, ValueError, RuntimeError, LookupError, TypeError, EOFError, BadZipFile) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"the model in {folder} cannot be used: {cause}; copy or train it again") from None
+
+
+def checksum(content: bytes) -> str:
+    """Return the SHA-256 of a file's content."""
+    return hashlib.sha256(content).hexdigest()
+
+
+def disagreement(moves: Float32Array, expected: Float32Array) -> Float32Array:
+    """Return for each case how far a network's answer is from the expected one."""
+    return np.asarray((np.abs(moves - expected) / (1 + np.abs(expected))).mean(axis=(1, 2)))
+
+
+def _load(folder: Path) -> Bundle:
+    manifest = json.loads(_read(folder / MANIFEST))
+    if manifest["format"] not in FORMATS:
+        raise ValueError(f"its format is {manifest['format']!r}, and this Hazecast reads up to format {max(FORMATS)}")
+    checksums = dict(manifest["checksums"])
+    if not isinstance(manifest["name"], str) or not {KNOWN} <= set(checksums) <= set(FILES):
+        raise ValueError(f"its {MANIFEST} does not describe a bundle")
+    contents = {name: _read(folder / name) for name in checksums}
+    for name, content in contents.items():
+        if checksum(content) != checksums[name]:
+            raise ValueError(f"{name} does not match its checksum")
+    networks = {p: TfliteNetwork(contents[name]) for p, name in MODEL_FILES.items() if name in contents}
+    with np.load(folder / KNOWN) as known:
+        for pollutant, network in networks.items():
+            # The first case runs again after the others, which shows state kept between calls.
+            order = [*range(len(known["inputs"])), 0]
+            if not disagreement(network(known["inputs"][order]), known[pollutant][order]).max() <= TOLERANCE:
+                raise ValueError(f"{MODEL_FILES[pollutant]} does not give its known output")
+    return Bundle(folder, manifest, networks, load_outlook(folder / OUTLOOK) if OUTLOOK in contents else None)
+
+
+def _read(path: Path) -> bytes:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB")
+    return path.read_bytes()

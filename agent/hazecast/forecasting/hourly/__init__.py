@@ -1,0 +1,1 @@
+"""The hourly model's parts: features, networks, outputs, and the calibration to a site."""

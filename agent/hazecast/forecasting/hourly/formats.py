@@ -1,0 +1,22 @@
+"""What each format of model bundle feeds its networks, and how their answers are read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hazecast.air.hours import Hours
+from hazecast.arrays import Floats, Ints
+from hazecast.forecasting.hourly.features import HISTORY_HOURS, FeatureBatch, build_features
+from hazecast.forecasting.hourly.outputs import decode
+
+
+@dataclass(frozen=True)
+class ModelFormat:
+    """The code that one format's networks were trained with."""
+
+    history_hours: int
+    build_features: Callable[[Hours, Ints], FeatureBatch]
+    decode: Callable[[Floats, FeatureBatch, Floats, Floats], Floats]
+
+
+# A released format stays here for good. Training writes the last one.
+FORMATS = {1: ModelFormat(HISTORY_HOURS, build_features, decode)}

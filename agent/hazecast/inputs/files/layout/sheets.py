@@ -1,0 +1,168 @@
+"""A file's bytes, unpacked and split into rectangles of text."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from hazecast.errors import InputError
+from hazecast.inputs.files.notes import Notes
+from hazecast.inputs.files.parsing.cells import Texts
+from hazecast.inputs.files.parsing.headings import header_score
+from hazecast.text import MEGABYTE, decode_text
+
+MAX_FILE_BYTES = 500 * MEGABYTE
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 5000
+TITLE_ROWS = 200
+SEPARATORS = "\t;|, "  # of two that fit equally well the first wins: commas are also decimal marks
+
+_XLS, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+_OTHER_FORMATS = {
+    b"PAR1": "Parquet",
+    b"%PDF": "PDF",
+    b"\x89HDF": "HDF or NetCDF",
+    b"SQLite f": "SQLite",
+    b"{": "JSON",
+    b"[{": "JSON",
+    b"<": "HTML or XML",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A rectangle of text. `widths` counts the cells that each line really has; a workbook has no separator."""
+
+    grid: Texts
+    separator: str | None = None
+    widths: list[int] | None = None
+
+
+def open_sheets(data: bytes, encoding: str | None, notes: Notes) -> dict[str, Callable[[], Sheet]]:
+    """Return the sheets of a workbook, the files in an archive, or the text itself; each read when called."""
+    split = partial(_split, encoding=encoding, notes=notes)
+    if data.startswith(_GZIP):
+        return {"": lambda: split(_unpacked(lambda: gzip.GzipFile(fileobj=io.BytesIO(data))))}
+    if data.startswith(_XLS):
+        return _workbook(data)
+    if not data.startswith(b"PK\x03\x04"):
+        return {"": partial(split, data)}
+    try:
+        archive = ZipFile(io.BytesIO(data))
+    except (BadZipFile, NotImplementedError, ValueError):
+        raise InputError("the workbook or archive is damaged; download or save it again") from None
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        _check_size(sum(member.file_size for member in archive.infolist()))
+        return _workbook(data)
+
+    def member(name: str) -> Sheet:
+        return split(_unpacked(partial(archive.open, name)))
+
+    return {name: partial(member, name) for name in archive.namelist() if not name.endswith("/")}
+
+
+def _unpacked(opener: Callable[[], IO[bytes] | gzip.GzipFile]) -> bytes:
+    try:
+        with opener() as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error):
+        raise InputError("the archive is damaged or locked; unpack it yourself") from None
+    _check_size(len(data))
+    return data
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"it unpacks to over {MAX_FILE_BYTES // MEGABYTE} MB; split or shorten it")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table that is over the limits of size."""
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are over the limit of {MAX_COLUMNS:,} columns "
+            f"and {MAX_CELLS:,} cells; split or shorten the file"
+        )
+
+
+def _workbook(data: bytes) -> dict[str, Callable[[], Sheet]]:
+    def unreadable(error: Exception) -> InputError:
+        return InputError(f"cannot open the workbook ({error}); save it again as xlsx or CSV")
+
+    def sheet(name: str) -> Sheet:
+        try:
+            found = book.get_sheet_by_name(name, load_merged_cells=False)
+            check_shape(*(last + 1 for last in found.end or (0, 0)))
+            rows = found.to_python(skip_empty_area=False)
+        except CalamineError as error:
+            raise unreadable(error) from None
+        return Sheet(np.array([[_as_text(cell) for cell in row] for row in rows], object, ndmin=2))
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except CalamineError as error:
+        raise unreadable(error) from None
+    return {name: partial(sheet, name) for name in book.sheet_names}
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, timedelta):  # how a spreadsheet holds 24:00
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(cell).replace("\0", "")
+
+
+def _split(data: bytes, encoding: str | None, notes: Notes) -> Sheet:
+    for magic, name in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise InputError(f"this is {name}; save its table as CSV or xlsx")
+    text, encoding = decode_text(data, encoding)
+    notes.add(f"encoding: {encoding}", kind="remark" if encoding.startswith(("ascii", "utf")) else "code_page")
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")  # loggers leave NULs after a power cut
+    if not text.strip():
+        raise InputError("the file is empty")
+    lines = text.removesuffix("\n").split("\n")
+    separator = max(SEPARATORS, key=partial(_fit, [line for line in lines[:TITLE_ROWS] if line.strip()]))
+    widths = [len(line.split()) if separator == " " else line.count(separator) + 1 for line in lines]
+    del lines
+    check_shape(len(widths), max(widths))
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(b"\n" + text.encode(errors="replace")),  # or a long first row would become an index
+            sep=r"\s+" if separator == " " else separator,
+            names=range(max(widths)),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise InputError(f"its quotation marks do not pair up ({str(error).strip()}); mend that row") from None
+    return Sheet(frame.to_numpy()[1:], separator, widths if len(widths) + 1 == len(frame) else None)
+
+
+def _fit(lines: list[str], separator: str) -> tuple[int, int]:
+    """Return how good a header the separator gives, then how many lines it splits alike."""
+    try:
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+    except csv.Error:
+        return 0, 0
+    rows = [row for row in rows if 1 < len(row) <= MAX_COLUMNS]
+    widths = Counter(map(len, rows))
+    if separator == " ":  # any title splits at spaces, so they count only when nothing else does
+        return 0, bool(rows)
+    return max(map(header_score, rows), default=0), max(widths.values(), default=0)

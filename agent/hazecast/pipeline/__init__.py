@@ -1,0 +1,1 @@
+"""The pipeline: hours in; grades, forecasts, outlooks and alert events out. Pure."""

@@ -1,0 +1,144 @@
+"""Loads stations' stored hours, runs the pipeline on them in batches, and puts the results in the outbox."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from hazecast.air.closing import ClosedHour
+from hazecast.air.hours import HOUR, Hours, is_current
+from hazecast.alerts.evaluation import AlertState
+from hazecast.config.schema import Config
+from hazecast.config.stations import Station
+from hazecast.messages.alert import alert_message
+from hazecast.messages.envelope import Message, encode, if_current
+from hazecast.messages.forecast import forecast_message
+from hazecast.messages.health import health_message
+from hazecast.messages.home_assistant import home_assistant
+from hazecast.messages.now import now_message
+from hazecast.messages.outlook import outlook_message
+from hazecast.messages.topics import station_topic
+from hazecast.pipeline.batch import StationBatch, StationInfo
+from hazecast.pipeline.run import Pipeline, StationResult
+from hazecast.service.health import AgentHealth
+from hazecast.service.hourly.models import LoadedModels
+from hazecast.service.identity import agent_id
+from hazecast.storage.stations import StationStatus
+from hazecast.storage.store import Store
+
+
+class StationPublisher:
+    """Turns stored hours into messages. Doing so twice is harmless: the outbox drops what is no news."""
+
+    def __init__(self, config: Config, store: Store, models: LoadedModels, health: AgentHealth) -> None:
+        self._config, self._store, self._models, self._health = config, store, models, health
+        self._agent = agent_id(config)
+
+    def publish(self, stations: Sequence[Station], now: float, *, include_daily: bool) -> None:
+        """Publish the stations' last hours. The outlook and the skill change once a day, so they are optional."""
+        store = self._store
+        batches: dict[tuple[Pipeline, tzinfo, int], list[Station]] = {}
+        for station in stations:
+            if (last := store.hours.last_hour(station.id, now)) is None:
+                self._publish_health(station, None, StationStatus(), now)
+            else:
+                batches.setdefault((self._models.pipeline(station.id), station.zone, last), []).append(station)
+
+        for (pipeline, zone, last), members in batches.items():
+            count = pipeline.history_hours(daily=include_daily)
+            batch = StationBatch(
+                [StationInfo(one.id, one.config.pollutants, store.stations.score_cache(one.id)) for one in members],
+                Hours.stack([store.hours.span(one.id, last, count, zone) for one in members]),
+            )
+            for station, result in zip(members, pipeline.run(batch), strict=True):
+                self._publish_result(station, result, now, include_daily=include_daily)
+
+    def renew_health(self, station: Station, now: float) -> None:
+        """Publish `health` alone, which is all that can change while the stored hours and the clock's hour do not."""
+        last = self._store.hours.last_hour(station.id, now)
+        self._publish_health(station, last, self._store.stations.status(station.id), now)
+
+    def publish_home_assistant(self, station: Station, now: float) -> tuple[str, bytes]:
+        """Queue the station's discovery, and return its state. That is never queued: late, it would look fresh."""
+        config, latest = self._config, self._store.retained.of_station(station.id)
+        discovery, (topic, state) = home_assistant(
+            station.id, station.name, self._agent, config.standard, config.rules, latest, now
+        )
+        self._store.outbox.add(station.id, *discovery)
+        return topic, encode(state)
+
+    def _publish_result(self, station: Station, result: StationResult, now: float, *, include_daily: bool) -> None:
+        store, last, zone = self._store, result.checked.hours.last, station.zone
+        before, closed = store.stations.status(station.id), store.hours.get(station.id, last)[0] or ClosedHour()
+        origin = before.forecast_origin
+        if is_current(last, now):
+            message = now_message(station.id, result.checked, result.grades, result.standard, closed.rejected, now)
+            self._queue(station, "now", message)
+            origin = self._publish_forecast(station, result, origin, now)
+        alerts = self._publish_alerts(station, result, now)
+        if include_daily and (outlook := outlook_message(station.id, result.outlooks, result.standard, zone, now)):
+            self._queue(station, "outlook", if_current(outlook, now))
+        status = StationStatus(_faults(result, closed, alerts), result.skill if include_daily else before.skill, origin)
+        self._publish_health(station, last, status, now)
+        store.stations.save(station.id, alerts, status)
+        store.stations.save_score_cache(station.id, result.station.scores)
+
+    def _publish_forecast(self, station: Station, result: StationResult, before: int | None, now: float) -> int | None:
+        """Publish a current forecast, and return the origin of the newest one published."""
+        if len(result.origins) and is_current(result.checked.hours.time(result.origins[0]), now):
+            forecasts, index = result.forecasts, result.forecast_index
+        elif before is not None and is_current(before, now):
+            forecasts, index = result.empty_forecast()
+        else:
+            return before
+        self._queue(
+            station, "forecast", forecast_message(station.id, forecasts, index, result.standard, station.zone, now)
+        )
+        return int(forecasts.origins[0])
+
+    def _publish_alerts(self, station: Station, result: StationResult, now: float) -> AlertState:
+        before, unreadable = self._store.stations.alert_state(station.id)
+        if unreadable:  # better to announce an episode twice than never to alert again
+            lost = f"the stored state of {', '.join(unreadable)} at {station.id} could not be read"
+            self._health.report("alerts", f"{lost}; an episode that was open starts again, and notifies again")
+        state, events = result.alerts(self._config.rules, before, now)
+        for event in events:
+            message = alert_message(station.id, event, result.standard, station.zone, now)
+            self._queue(station, f"alert/{message['rule']}", message)
+        return state
+
+    def _publish_health(self, station: Station, last: int | None, status: StationStatus, now: float) -> None:
+        last_reading = self._store.readings.last_time(station.id, now)
+        if last is not None:
+            last_reading = max(last_reading or 0, min(last + HOUR, now))
+        bundle, spans = self._models.pipeline(station.id).bundle, self._store.hours.maintenance(station.id, now, now)
+        message = health_message(
+            station.id,
+            name=station.name,
+            zone=station.zone,
+            last_reading=last_reading,
+            last_hour=last,
+            faults=status.faults,
+            maintenance_until=max((span.stop for span in spans), default=None),
+            rejected=self._health.station_rejected.get(station.id, {}),
+            last_rejection=self._health.last_rejection.get(station.id),
+            model=bundle.name if bundle else None,
+            skill=status.skill,
+            issued=now,
+        )
+        self._queue(station, "health", message)
+
+    def _queue(self, station: Station, kind: str, message: Message | None) -> None:
+        if message:
+            self._store.outbox.add(station.id, station_topic(station.id, kind), message)
+
+
+def _faults(result: StationResult, closed: ClosedHour, alerts: AlertState) -> dict[str, list[str]]:
+    """Return what is wrong with each quantity in the last hour.
+
+    After a day of silence a pollutant is no longer expected, but the sensor alert still misses it.
+    """
+    missed = alerts.sensors.outage.faults if alerts.sensors.outage else ()
+    return (
+        {pollutant: ["missing"] for pollutant in (*result.expected, *missed) if pollutant not in closed.values}
+        | {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
+        | result.checked.reasons(-1)
+    )

@@ -1,0 +1,1 @@
+"""From inbound messages to stored readings."""

@@ -1,0 +1,92 @@
+"""Messages on their way to the broker, and the newest one of each topic."""
+
+import sqlite3
+from collections.abc import Collection, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from pydantic_core import from_json
+
+from hazecast.messages.envelope import encode
+from hazecast.messages.topics import ROOT, split_topic
+
+ALERTS = f"{ROOT}/*/alert/*"
+DIGESTS_KEPT = 24
+
+
+class Outbox:
+    """The queue of messages that the broker has yet to acknowledge."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, station: str, topic: str, message: Mapping[str, Any]) -> None:
+        """Queue a message, unless it says what the topic's last one said."""
+        digest = message.get("id") or blake2b(encode(message), digest_size=10).hexdigest()
+        row = self._db.execute("SELECT digests FROM retained WHERE topic = ?", (topic,)).fetchone()
+        digests = row[0].split() if row else []
+        if digests[-1:] == [digest]:
+            return
+        if digest in digests and "id" in message:
+            # A correction was taken back. Under its first id, subscribers would skip this as a redelivery.
+            message = {**message, "id": f"{digest}-{digests.count(digest)}"}
+        payload = encode(message)
+        self._db.execute(
+            "INSERT INTO retained VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET digests = ?3, payload = ?4",
+            (topic, station, " ".join([*digests, digest][-DIGESTS_KEPT:]), payload),
+        )
+        self._db.execute("INSERT INTO outbox VALUES (NULL, ?, ?)", (topic, payload))
+
+    def waiting(self, after: int, most: int) -> list[tuple[int, str, bytes]]:
+        """Return the number, topic and payload of the next messages, in order."""
+        query = "SELECT number, topic, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?"
+        return self._db.execute(query, (after, most)).fetchall()
+
+    def delete(self, numbers: Collection[int]) -> None:
+        self._db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
+
+    def restore(self, stations: Collection[str], at_broker: Mapping[str, bytes], sent: Collection[str]) -> None:
+        """Queue each topic's last message again, unless the broker has it or is about to."""
+        query = "SELECT topic, station FROM retained WHERE topic NOT IN (SELECT topic FROM outbox)"
+        for topic, station in self._db.execute(query).fetchall():
+            if station in stations and topic not in sent:
+                self._db.execute(
+                    "INSERT INTO outbox SELECT NULL, topic, payload FROM retained WHERE topic = ? AND payload != ?",
+                    (topic, at_broker.get(topic, b"")),
+                )
+
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM outbox").fetchone()[0])
+
+    def trim(self, most: int) -> int:
+        """Drop the oldest messages beyond `most`, alerts last of all, and return how many."""
+        excess = len(self) - most
+        if excess <= 0:
+            return 0
+        oldest = "SELECT number FROM outbox ORDER BY topic GLOB ?, number LIMIT ?"
+        return self._db.execute(f"DELETE FROM outbox WHERE number IN ({oldest})", (ALERTS, excess)).rowcount  # noqa: S608
+
+
+class RetainedMessages:
+    """The newest message on each topic, as a subscriber would find it. `Outbox.add` writes them."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def last(self, topic: str) -> dict[str, Any] | None:
+        row = self._db.execute("SELECT payload FROM retained WHERE topic = ?", (topic,)).fetchone()
+        return _parse(row[0]) if row else None
+
+    def of_station(self, station: str) -> dict[str, dict[str, Any]]:
+        """Return a station's messages by their kind, such as now or alert/smog."""
+        rows = self._db.execute("SELECT topic, payload FROM retained WHERE station = ?", (station,))
+        return {split_topic(topic)[1]: _parse(payload) for topic, payload in rows if topic.startswith(f"{ROOT}/")}
+
+    def delete_foreign(self) -> None:
+        """Forget the topics outside our own tree, so that they are no longer restored."""
+        self._db.execute("DELETE FROM retained WHERE topic NOT GLOB ?", (f"{ROOT}/*",))
+
+
+def _parse(payload: bytes) -> Any:
+    """Parse a message, caching only its keys: by default ids and times would be kept too, a megabyte of them."""
+    return from_json(payload, cache_strings="keys")

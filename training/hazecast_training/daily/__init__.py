@@ -1,0 +1,1 @@
+"""Trains the daily outlook's RNN with a fractional gradient. NumPy only."""

@@ -1,1 +1,0 @@
-"""Training the daily RNN with a fractional gradient. NumPy only."""

@@ -1,0 +1,1 @@
+"""Trains the hourly LSTMs: their examples, network, training and export."""

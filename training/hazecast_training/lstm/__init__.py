@@ -1,1 +1,0 @@
-"""The hourly LSTMs: their examples, network, training and export."""
