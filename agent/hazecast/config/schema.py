@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from hazecast.air.hours import load_zone
+from hazecast.air.positions import Position
 from hazecast.air.quantities import POLLUTANTS, parse_quantity
 from hazecast.alerts.rules import Rule, default_rules
 from hazecast.aqi import DEFAULT_STANDARD
@@ -139,6 +140,8 @@ class StationConfig(Section):
     id: TopicLevel
     name: Annotated[str, Field(max_length=200)] | None = None
     timezone: Annotated[tzinfo, BeforeValidator(_zone)]
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
     pollutants: tuple[Annotated[str, AfterValidator(_pollutant)], ...] = ()
     wait: Annotated[float, Field(ge=0, le=110)] | None = None
     max_devices: Annotated[int, Field(ge=1, le=MAX_STATIONS)] = 100
@@ -149,6 +152,18 @@ class StationConfig(Section):
         if self.per_device and not self.sources:
             raise ValueError(f"an id with {DEVICE} needs a [[station.source]] that hears the devices")
         return self
+
+    @model_validator(mode="after")
+    def _position_is_whole(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("give both latitude and longitude, or neither")
+        if self.per_device and self.position:
+            raise ValueError(f"an id with {DEVICE} stands for many stations, so it takes no latitude and longitude")
+        return self
+
+    @property
+    def position(self) -> Position | None:
+        return None if self.latitude is None or self.longitude is None else Position(self.latitude, self.longitude)
 
     @property
     def per_device(self) -> bool:
