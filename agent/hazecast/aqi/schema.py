@@ -35,6 +35,7 @@ class LevelTable(Section):
     colour: str = Field(pattern=r"^#[0-9A-Fa-f]{6}$")
     label: str = Field(pattern=r"^[a-z0-9_]{1,80}$")
     up_to: int | None = None
+    advice: str = Field(default="", max_length=300, pattern=r"^\P{Cc}*$")
 
     @model_validator(mode="before")
     @classmethod
@@ -122,6 +123,7 @@ class StandardTable(Section):
     levels: list[LevelTable] = Field(min_length=2, max_length=MAX_LEVELS)
     pollutants: dict[Pollutant, PollutantTable] = Field(min_length=1)
     title: Text | None = None
+    short_name: Text | None = None  # of the index, in alerts
     celsius: float = Field(default=25, ge=0, le=40)
     rounding: Rounding = "none"
     index: IndexTable | None = None

@@ -9,7 +9,7 @@ import numpy as np
 
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
 from hazecast.forecasting.distribution import LEADS, METHODS
-from hazecast.messages.alert import amount, subject_name
+from hazecast.messages.alert_text import Subject
 from hazecast.verification.backtest import Backtest
 from hazecast.verification.comparison import Comparison
 from hazecast.verification.scores import ForecastCases, Pair, Score
@@ -112,7 +112,7 @@ def rule_table(backtest: Backtest) -> Table:
     """Return how each alert rule would have done."""
     rows: list[tuple[str, ...]] = [
         (
-            f"{rule.id}: {subject_name(threshold)} above {amount(threshold, threshold.above)}",
+            f"{rule.id}: {subject.name} above {subject.limit}",
             f"{score.onsets:,}",
             percent(score.warned),
             _number(score.median_notice, ".1f", " h"),
@@ -122,6 +122,7 @@ def rule_table(backtest: Backtest) -> Table:
             f"{score.messages_a_week:.1f}",
         )
         for rule, threshold, score in backtest.rules
+        for subject in [Subject(threshold, backtest.result.standard, rule.unit)]
     ]
     header = ("rule", "onsets", "warned\nahead", "median\nnotice", "watches", "false", "false\nhours")
     note = (

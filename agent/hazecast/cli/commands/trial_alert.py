@@ -33,7 +33,7 @@ def send_test_alert(
     target = find_target(config, options)
     if target.config:
         known = find_station(target.config, station or target.config.stations[0].id)
-        topic, message = trial_alert(known.id, known.zone, time.time())
+        topic, message = trial_alert(known.id, known.zone, time.time(), known.name)
     elif station:
         topic, message = trial_alert(station_level(station), UTC, time.time())
     else:
