@@ -23,7 +23,8 @@ def test_an_episode_is_watched_warned_escalated_and_cleared_under_one_id():
     assert [message["sequence"] for message in yard.sent()] == list(range(1, 10))
     assert [message["expires"][11:13] for message in yard.sent()] == [f"{hour:02}" for hour in range(4, 13)]
     assert yard.sent()[3]["text"] == (
-        "Air-quality warning at yard: PM2.5 is 120 ug/m3 (Moderately polluted), above 75 ug/m3."
+        "Air-quality warning at yard: PM2.5 is 120 ug/m3 (Moderately polluted) at 05:00, above the alert level of "
+        f"75 ug/m3. {yard.standard.levels[3].advice}"
     )
     for message in yard.messages:
         jsonschema.validate(message, json_schema("alert"))

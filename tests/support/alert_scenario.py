@@ -58,7 +58,7 @@ class AlertScenario:
         result = run_pipeline(raw, self.standard, medians=self.medians if forecast else {})
         state, events = result.alerts(self.rules, load_alert_state(self.state)[0], now)
         self.state = dump_alert_state(state)
-        new = [alert_message("yard", event, self.standard, UTC, now) for event in events]
+        new = [alert_message("yard", event, self.standard, UTC, now, rules=self.rules) for event in events]
         self.messages += new
         return told([message for message in new if message["kind"] == "pollution"])
 

@@ -6,7 +6,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, model_validator
 
+from hazecast.air.hourly_means import DECIMALS
 from hazecast.air.quantities import POLLUTANTS, parse_quantity
+from hazecast.air.units import conversion
+from hazecast.alerts.own_text import OwnText
 from hazecast.aqi.standards import Level, Standard
 from hazecast.errors import InputError
 
@@ -45,9 +48,11 @@ class Rule(BaseModel):
     above: Amount | None = None
     grade: StrictInt | str | None = None  # this grade or a worse one
     clear_below: Amount | None = None
+    unit: str | None = None  # of `above` and `clear_below`, and in the text
     window: int = Field(default=1, ge=1, le=MAX_WINDOW_HOURS)
     stations: tuple[str, ...] | None = Field(default=None, min_length=1)
     probability: float = Field(default=WATCH_PROBABILITY, gt=0, le=1)
+    text: OwnText | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -55,6 +60,10 @@ class Rule(BaseModel):
             raise ValueError("give either `above` (a value) or `grade` (a grade's label or number)")
         if self.pollutant == INDEX and self.window != 1:
             raise ValueError("the index has its standard's own averaging; remove `window`")
+        if self.unit and self.pollutant == INDEX:
+            raise ValueError("the index has no unit; remove `unit`")
+        if self.unit:
+            conversion(self.pollutant, self.unit)
         return self
 
     def applies_to(self, station: str) -> bool:
@@ -82,15 +91,22 @@ def default_rules(standard: Standard) -> tuple[Rule, ...]:
 
 def threshold_of(rule: Rule, standard: Standard) -> Threshold:
     """Return what a rule comes to under a standard, or raise InputError if it cannot work there."""
+    factor = conversion(rule.pollutant, rule.unit, standard.celsius)[0] if rule.unit else 1
     if rule.pollutant == INDEX:
         above = edge = _index_edge(rule, standard)
         clear_below = rule.clear_below
     else:
-        above, edge = (rule.above, rule.above) if rule.above else _band_edge(rule, standard)
-        clear_below = rule.clear_below or round(CLEAN_SHARE * above, 6)
+        above, edge = (_converted(rule.above, factor),) * 2 if rule.above else _band_edge(rule, standard)
+        clear_below = _converted(rule.clear_below, factor) if rule.clear_below else round(CLEAN_SHARE * above, 6)
     if clear_below and clear_below > (above + 1 if rule.pollutant == INDEX else above):
-        raise InputError(f"clear_below ({clear_below:g}) is over the level of the alert ({above:g}); lower it")
+        level = above / factor
+        raise InputError(f"clear_below ({rule.clear_below:g}) is over the level of the alert ({level:g}); lower it")
     return Threshold(standard.name, rule.pollutant, rule.window, above, edge, clear_below)
+
+
+def _converted(amount: float, factor: float) -> float:
+    """Return an amount in our unit, rounded as hourly means are, so that the level itself is not above it."""
+    return amount if factor == 1 else round(amount * factor, DECIMALS)
 
 
 def _index_edge(rule: Rule, standard: Standard) -> float:

@@ -26,6 +26,7 @@ class Level:
     name: str
     colour: str
     low: int
+    advice: str = ""  # one sentence on health
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Standard:
 
     def __init__(self, name: str, table: StandardTable) -> None:
         self.name, self.title, self.celsius = name, table.title or name, table.celsius
+        self.short_name = table.short_name or f"{self.title} index"
         self.has_index = table.index is not None
         self.rules = table.index or IndexTable(method="levels", alert_above=1)
         self.alert_above = self.rules.alert_above if self.has_index else None
@@ -64,7 +66,7 @@ class Standard:
         lows = [self.rules.lowest if self.rules.points else 1, *(top + 1 for top in tops)]
         self._tops = np.array(tops)
         self.levels = tuple(
-            Level(level.label, level.name, level.colour.upper(), low)
+            Level(level.label, level.name, level.colour.upper(), low, level.advice)
             for level, low in zip(table.levels, lows, strict=True)
         )
         scales = _scales(table)

@@ -101,7 +101,9 @@ class StationPublisher:
             self._health.report("alerts", f"{lost}; an episode that was open starts again, and notifies again")
         state, events = result.alerts(self._config.rules, before, now)
         for event in events:
-            message = alert_message(station.id, event, result.standard, station.zone, now)
+            message = alert_message(
+                station.id, event, result.standard, station.zone, now, name=station.name, rules=self._config.rules
+            )
             self._queue(station, f"alert/{message['rule']}", message)
         return state
 
