@@ -1,7 +1,8 @@
 """The alert state machine: how one rule's episode moves between watch, warning, unknown and clear.
 
 `advance` is given every hour that is still current, whether or not it has seen it before, and giving it the
-same hours again changes nothing. That is what makes restarts, redelivery and revisions safe.
+same hours again changes nothing. That is what makes restarts, redelivery and revisions safe. The last minutes of a
+station that sends samples can raise an episode or hold it up, but only a closed hour lowers one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -53,7 +54,7 @@ class ExceedanceForecast:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """What one hour says about one rule. A rule on the index judges each pollutant's sub-index."""
+    """What one hour, or the last minutes, say about one rule. A rule on the index judges each pollutant's sub-index."""
 
     hour: int
     value: float | None
@@ -65,6 +66,16 @@ class Evidence:
     confirmed: Pollutants  # above it beyond doubt
     clean: Pollutants  # below the threshold by the rule's margin
     exceedance: ExceedanceForecast | None = None
+    minutes: int = 0  # if it is not a closed hour: how many of the last minutes it rests on, in the hour under way
+
+
+@dataclass(frozen=True, slots=True)
+class RecentEvidence:
+    """What the last minutes say about one rule."""
+
+    mean: Evidence  # of the live values, which may hold a puff
+    sustained: Evidence | None  # of air that has stayed far enough above the threshold, for long enough
+    severity: int  # the worst grade that it has stayed as far inside, or -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +94,7 @@ class Episode:
     severity: int = -1  # the highest published, so that swinging between two grades notifies once
     last_at_risk: int | None = None  # the last hour with grounds for a watch; None in a warning
     reason: Reason | None = None
+    early: bool = False  # raised by the last minutes, and not yet confirmed by a closed hour
 
     @property
     def active(self) -> bool:
@@ -103,9 +115,14 @@ def episode_id(name: str, hour: int, previous: str | None) -> str:
 
 
 def advance(
-    name: str, episode: Episode | None, current: Sequence[Evidence], probability: float, clock: int
+    name: str,
+    episode: Episode | None,
+    current: Sequence[Evidence],
+    probability: float,
+    clock: int,
+    recent: RecentEvidence | None = None,
 ) -> list[Episode]:
-    """Return the updates that the `current` hours call for, in order. The last one is the new state.
+    """Return the updates that the `current` hours and the `recent` minutes call for. The last one is the new state.
 
     `clock` is the start of the hour that is now under way.
     """
@@ -114,8 +131,15 @@ def advance(
     for place, evidence in enumerate(current):
         if evidence.hour < first and not _late_exceedance(episode, evidence, current[place + 1 :]):
             continue
-        if updated := _step(name, episode, evidence, probability):
+        updated = _step(name, episode, evidence, probability)
+        if episode and updated and episode.active and not evidence.above:
+            updated = _unless_contradicted(episode, updated, recent)
+        if updated:
             updates.append(episode := updated)
+            first = max(first, clock) if episode.evidence.minutes else first
+    if recent and recent.sustained and is_news(episode, recent):
+        updates += filter(None, [_step(name, episode, recent.sustained, probability)])
+        episode = updates[-1] if updates else episode
     if episode is None or not episode.active or clock - LIFETIME < episode.evidence.hour <= clock:
         return updates
     if unknown := _update(episode, replace(episode, state="unknown", expires=clock + LIFETIME)):
@@ -123,8 +147,19 @@ def advance(
     return updates
 
 
+def is_news(episode: Episode | None, recent: RecentEvidence) -> bool:
+    """Return whether the last minutes would raise an episode, or take it to a worse state or grade."""
+    if recent.sustained is None:
+        return False
+    if episode is None or episode.state in ("clear", "unknown"):
+        return True
+    return bool(recent.sustained.confirmed) and (episode.state == "watch" or recent.severity > episode.severity)
+
+
 def is_withdrawn(episode: Episode, since_it_began: Iterable[Evidence]) -> bool:
     """Return whether revisions have left nothing of what raised the episode. A faulty value withdraws nothing."""
+    if episode.early:  # its hours need not show what its minutes did
+        return False
     for evidence in since_it_began:
         unsettled = episode.drivers & evidence.present - evidence.clean
         if episode.warned:
@@ -147,7 +182,7 @@ def _first_due(episode: Episode | None, current: Sequence[Evidence], clock: int)
     if episode is None:
         return clock - LIFETIME
     own = episode.evidence.hour
-    if not episode.active and own <= clock:
+    if (not episode.active or episode.evidence.minutes) and own <= clock:
         return own
     sent = [evidence.hour for evidence in current if episode.drivers & evidence.present]
     return min(own, max(sent, default=clock - LIFETIME if own > clock else own))
@@ -158,6 +193,17 @@ def _late_exceedance(episode: Episode | None, evidence: Evidence, later: Sequenc
     if episode and episode.state == "warning":
         return False
     return bool(evidence.confirmed.difference(*(hour.measured for hour in later)))
+
+
+def _unless_contradicted(episode: Episode, updated: Episode, recent: RecentEvidence | None) -> Episode | None:
+    """Return the update from an hour that is not above the threshold, or the one that the minutes put in its place."""
+    if recent and recent.mean.above and (episode.state == "warning" or updated.state == "clear"):
+        if episode.state == "unknown":
+            return None  # until the minutes are sustained, or clean
+        return _update(episode, replace(episode, evidence=recent.mean, expires=recent.mean.hour + LIFETIME))
+    # Smoke at an hour's end hardly moves its mean, so that hour is no all-clear from a sensor that has since stopped.
+    own_hour = episode.evidence.minutes and updated.evidence.hour == episode.evidence.hour
+    return None if own_hour and not (recent and episode.drivers <= recent.mean.measured) else updated
 
 
 def _step(name: str, episode: Episode | None, evidence: Evidence, probability: float) -> Episode | None:
@@ -174,7 +220,9 @@ def _step(name: str, episode: Episode | None, evidence: Evidence, probability: f
     if state is None:
         return None
     new = replace(episode, state=state, evidence=evidence, expires=hour + LIFETIME)
-    drivers = episode.drivers - evidence.clean
+    if evidence.minutes or evidence.confirmed:
+        new = replace(new, early=evidence.minutes > 0 and (episode.early or not episode.warned))
+    drivers = episode.drivers - (frozenset() if evidence.minutes else evidence.clean)
     if evidence.confirmed:
         new = replace(
             new,
