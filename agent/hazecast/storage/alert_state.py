@@ -40,6 +40,7 @@ SCHEMA: dict[type, dict[str, str]] = {
         "severity": "severity",
         "likely": "last_at_risk",
         "reason": "reason",
+        "early": "early",
     },
     Evidence: {
         "hour": "hour",
@@ -52,6 +53,7 @@ SCHEMA: dict[type, dict[str, str]] = {
         "confirmed": "confirmed",
         "clean": "clean",
         "threat": "exceedance",
+        "minutes": "minutes",
     },
     ExceedanceForecast: {"chance": "chance", "pollutant": "pollutant", "onset": "onset", "peak": "peak"},
     SensorState: {"heard": "last_valid", "outage": "outage"},
