@@ -7,13 +7,21 @@ from hazecast.air.hours import DAY
 from hazecast.errors import InputError
 
 LATEST = 32_503_680_000  # the year 3000, which every platform can still turn into a date
+_WRAPPERS = ("utc", "value", "$date", "$numberLong", "iso", "epoch", "unix", "seconds", "_seconds", "local")
 _EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
+
+
+def unwrapped(stamp: object) -> object:
+    """Return the time inside an object such as {"value": 1799068200} or {"utc": ..., "local": ...}."""
+    if not isinstance(stamp, dict):
+        return stamp
+    return next((unwrapped(stamp[key]) for key in _WRAPPERS if key in stamp), stamp)
 
 
 def read_stamp(stamp: object, zone: tzinfo, before: float) -> float:
     """Return seconds since 1970. A time that `zone` shows twice in autumn is its last showing before `before`."""
     try:
-        time = _seconds(stamp, zone, before)
+        time = _seconds(unwrapped(stamp), zone, before)
     except (ValueError, OverflowError):
         time = LATEST
     if not -DAY < time < LATEST:  # east of Greenwich, 1970 began before second 0

@@ -28,8 +28,9 @@ OWN_PATHS = {
     "status_field": "status",
     "correction": "epa",
 }
+LISTENED_TO = [name for name in get_args(FormatName) if name != "modbus"]
 SOURCES = [
-    *(Source(topic="#", format=name, **more) for name in get_args(FormatName) for more in ({}, EVERYTHING_ON)),
+    *(Source(topic="#", format=name, **more) for name in LISTENED_TO for more in ({}, EVERYTHING_ON)),
     Source(topic="+/+", format="json", **OWN_PATHS),
 ]
 KEYS = "time Time period status value unit units name date age timestamp tags fields pm25_b channels"

@@ -5,22 +5,26 @@ import re
 import sys
 import time
 import tomllib
+from dataclasses import replace
+from datetime import tzinfo
 from typing import Annotated
 
 from pydantic import ValidationError
 from typer import Option
 
 from hazecast.air.hours import parse_zone
+from hazecast.air.readings import Reading
 from hazecast.errors import InputError
 from hazecast.inputs import devices
 from hazecast.inputs.devices import Source
 from hazecast.inputs.devices.native import native_document
 from hazecast.inputs.devices.payload import number
+from hazecast.inputs.devices.recognition import units_assumed, units_text
 from hazecast.validation import describe_problems
 
 FORMAT_HELP = (
     "native, airgradient, tasmota, esphome, zigbee2mqtt, ttn, chirpstack, telegraf, senml, enviroplus, "
-    "airrohr, purpleair, campbell or json. By default it is recognised."
+    "airrohr, purpleair, airlink, campbell or json. By default it is recognised."
 )
 
 
@@ -65,19 +69,37 @@ def decode(
     decoded = devices.decode(source, topic, payload, zone=zone, arrived=time.time())
     for problem in decoded.problems:
         _tell(problem)
-    for reading in decoded.readings:
-        for quantity in (q for q in reading.values if q in reading.status):
-            _tell(f"{quantity}: {reading.values[quantity]:g} does not count ({reading.status[quantity]})")
-        if document := native_document(reading, zone):
-            print(json.dumps(document))
+    if assumed := units_assumed(source, topic, payload):
+        _tell(f"the payload states no unit, so these are assumed: {units_text(assumed)}; --unit changes that")
+    _print(decoded.readings, zone)
     if not decoded.readings:
         _tell("this message is not a reading; the agent passes over it")
     elif not (timezone or source.zone) and decoded.readings[0].time is not None:
         _tell("a time without an offset is read as UTC here; --timezone changes that")
 
 
-def _source(format_name: str, topic: str, units: list[str], settings: list[str]) -> Source:
+def _print(readings: list[Reading], zone: tzinfo) -> None:
+    for reading in _joined(readings):
+        for quantity in (q for q in reading.values if q in reading.status):
+            _tell(f"{quantity}: {reading.values[quantity]:g} does not count ({reading.status[quantity]})")
+        if document := native_document(reading, zone):
+            print(json.dumps(document))
 
+
+def _joined(readings: list[Reading]) -> list[Reading]:
+    """Return the readings with neighbours made one, where they give different quantities of the same time."""
+    joined = readings[:1]
+    for reading in readings[1:]:
+        last = joined[-1]
+        same = (last.time, last.period, last.device) == (reading.time, reading.period, reading.device)
+        if same and not last.values.keys() & reading.values.keys():
+            joined[-1] = replace(last, values=last.values | reading.values, status=last.status | reading.status)
+        else:
+            joined.append(reading)
+    return joined
+
+
+def _source(format_name: str, topic: str, units: list[str], settings: list[str]) -> Source:
     table = {"topic": topic, "format": format_name, "units": dict(pair.partition("=")[::2] for pair in units)}
     try:
         return Source.model_validate(table | tomllib.loads("\n".join(settings)))

@@ -2,18 +2,19 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from hazecast.air.quality import CODES, value_fault
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
-from hazecast.air.units import MOLAR_MASSES, convert, find_unit, scales
+from hazecast.air.units import MASSES, MIXING_RATIOS, MOLAR_MASSES, convert, find_unit, scales
 from hazecast.errors import InputError
 from hazecast.inputs.devices.corrections import twins_disagree
 from hazecast.inputs.devices.formats import Format
 from hazecast.inputs.devices.payload import UNIT_KEYS, Cell, Path, number, text
 from hazecast.inputs.devices.source import Source
 from hazecast.inputs.devices.status import known_status, stated_status
-from hazecast.inputs.names import name_rank, quantity_named
+from hazecast.inputs.names import is_doubtful, name_rank, pm1_names, quantity_named, unit_named, without_channel
 
 Cells = dict[Path, Cell]
 
@@ -21,6 +22,7 @@ DUST = ("pm25", "pm10")
 TWINS_DISAGREE = "twins_disagree"
 PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
 STATUS_NAMES = ("status", "state", "mode")
+_VALID_NAMES = ("valid", "isvalid", "is_valid")
 # In a message these are as likely a time, or the particle counts of an old airrohr.
 _UNSAFE_NAMES = ("t", "at", "hr", "p1", "p2", "P1", "P2")
 
@@ -59,18 +61,37 @@ def map_values(
     return values, status | _statuses(cells, source, values)
 
 
+def assumed_units(cells: Cells, source: Source, form: Format) -> dict[str, str]:
+    """Return the units that are taken for a record's quantities although nothing states or fixes them."""
+    assumed = {}
+    for quantity, (path, *_) in _choose(cells, source, []).items():
+        if not _stated_unit(quantity, path, cells, source, form) and (quantity in form.units or not form.fixed_units):
+            with suppress(InputError):
+                assumed[quantity] = _usual_unit(quantity, path, number(cells[path].value) or 0, form)
+    return assumed
+
+
+def best_fields(cells: Cells) -> dict[str, list[Path]]:
+    """Return the fields that could hold each quantity, the best first."""
+    ranked: dict[str, list[tuple[int, Path]]] = {}
+    pm1 = pm1_names([path[-1] for path in cells if path])
+    for path in filter(None, cells):
+        quantity, rank = _meaning(path)
+        if quantity and path[-1] not in pm1:
+            ranked.setdefault(quantity, []).append((rank, path))
+    return {q: [path for _, path in sorted(found, key=lambda pair: pair[0])] for q, found in ranked.items()}
+
+
 def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list[Path]]:
     """Return the field that holds each quantity, or the two of twin channels."""
     only_named = source.format == "json" and source.fields
-    candidates = {} if only_named else _by_name(cells)
+    candidates = {} if only_named else best_fields(cells)
     chosen = {}
     for quantity in (q for q in QUANTITIES if q not in source.ignore):
         if quantity in source.fields:
             found = [path for wanted in source.fields[quantity] if (path := locate(cells, wanted))]
         else:
-            ranked = candidates.get(quantity, [])
-            # Another chip or channel may stand in for a failed one; a field of another name may not.
-            found = [path for path in ranked if _stem(path) == _stem(ranked[0])]
+            found = _sure_fields(quantity, candidates.get(quantity, []), cells, problems)
         numeric = [path for path in found if number(cells[path].value) is not None]
         if numeric:
             chosen[quantity] = numeric if quantity in source.fields else _with_twin(quantity, numeric)
@@ -79,16 +100,19 @@ def _choose(cells: Cells, source: Source, problems: list[str]) -> dict[str, list
     return chosen
 
 
-def _by_name(cells: Cells) -> dict[str, list[Path]]:
-    """Return the fields that could hold each quantity, the best first."""
-    ranked: dict[str, list[tuple[int, Path]]] = {}
-    # Adafruit's libraries drop the decimal point: beside their pm100, pm10 means PM1.0.
-    pm100 = any(path[-1].startswith("pm100") for path in cells if path)
-    for path in filter(None, cells):
-        quantity, rank = _meaning(path)
-        if quantity and not (pm100 and quantity == "pm10" and not path[-1].startswith("pm100")):
-            ranked.setdefault(quantity, []).append((rank, path))
-    return {q: [path for _, path in sorted(found, key=lambda pair: pair[0])] for q, found in ranked.items()}
+def _sure_fields(quantity: str, ranked: list[Path], cells: Cells, problems: list[str]) -> list[Path]:
+    """Return the best field and its stand-ins: another chip or channel, but no field of another name."""
+    sure = [path for path in ranked if not is_doubtful(path[-1]) or _states_a_concentration(path, cells)]
+    if ranked and not sure:
+        name = "/".join(ranked[0])
+        problems.append(
+            f"{name!r} may or may not be {quantity}; name the field that is, as in fields.{quantity} = {name!r}"
+        )
+    return [path for path in sure if path == sure[0] or without_channel(path[-1]) == without_channel(sure[0][-1])]
+
+
+def _states_a_concentration(path: Path, cells: Cells) -> bool:
+    return find_unit(cells[path].unit or path[-1]) in MASSES | MIXING_RATIOS
 
 
 @lru_cache(maxsize=1024)
@@ -110,11 +134,6 @@ def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
     return channels[-2:] if quantity in DUST else paths[:1]
 
 
-def _stem(path: Path) -> str:
-    """Return a field's name without its channel letter."""
-    return re.sub("_[abAB]$", "", path[-1])
-
-
 def _channels_differ(cells: Cells, paths: list[Path]) -> bool:
     if len(paths) == 1:  # AirGradient sends the mean, and each channel beside it
         paths = [("channels", channel, *paths[0]) for channel in "12"]
@@ -129,22 +148,22 @@ def _measure(quantity: str, path: Path, cells: Cells, source: Source, form: Form
         return raw, CODES[raw]
     if raw == form.no_dust and quantity in DUST:
         return raw, "sentinel"
-    unit = source.units.get(quantity) or cells[path].unit or _unit(quantity, path, raw, cells, form)
+    unit = _stated_unit(quantity, path, cells, source, form) or _usual_unit(quantity, path, raw, form)
     value = convert(quantity, raw, unit, source.gas_celsius)
     return (value, value_fault(quantity, value)) if math.isfinite(value) else (raw, "impossible")
 
 
-def _unit(quantity: str, path: Path, raw: float, cells: Cells, form: Format) -> str:
+def _stated_unit(quantity: str, path: Path, cells: Cells, source: Source, form: Format) -> str | None:
+    """Return the unit that the source, the payload or the field's name gives."""
+    if unit := source.units.get(quantity) or cells[path].unit:
+        return unit
     *parents, name = path
-    beside = (
-        (*parents, f"{name}_unit"),
-        (*parents, "units", name),
-        ("units", name),
-        (form.unit_fields.get(quantity, ""),),
-    )
+    beside: list[Path] = [(form.unit_fields.get(quantity, ""),)]
+    if not form.fixed_units:
+        beside += [(*parents, f"{name}_unit"), (*parents, f"{name}Unit"), (*parents, "units", name), ("units", name)]
     if unit := next((text(cells[place].value) for place in beside if place in cells), None):
         return unit
-    if unit := find_unit(" ".join(path), quantity) or form.units.get(quantity):
+    if unit := find_unit(" ".join(path), quantity) or unit_named(name, quantity):
         return unit
     # One unit for a whole object applies to the quantities that it fits. An unknown one must not be missed.
     for place in ((*parents, key) for key in UNIT_KEYS):
@@ -152,8 +171,14 @@ def _unit(quantity: str, path: Path, raw: float, cells: Cells, form: Format) -> 
             known = find_unit(unit)
             if known in scales(quantity) or (not known and quantity in POLLUTANTS):
                 return unit
+    return None
+
+
+def _usual_unit(quantity: str, path: Path, raw: float, form: Format) -> str:
+    if quantity in form.units:
+        return form.units[quantity]
     if quantity in MOLAR_MASSES and not form.gases_in_our_units:
-        raise InputError(f'{name!r} has no unit; give the source one, such as units.{quantity} = "ppb"')
+        raise InputError(f'{path[-1]!r} has no unit; give the source one, such as units.{quantity} = "ppb"')
     return "Pa" if quantity == "pressure" and raw >= PASCALS_FROM else UNITS[quantity]
 
 
@@ -175,7 +200,9 @@ def _plain_statuses(cells: Cells, values: dict[str, float]) -> dict[str, str]:
     """Return the statuses that unmistakable words in unmistakable fields give, with no setting."""
     found: dict[str, str] = {}
     for path, cell in cells.items():
-        if isinstance(cell.value, str) and (status := known_status(cell.value)):
+        if cell.value is False and len(path) == 1 and path[0].lower() in _VALID_NAMES:
+            found |= dict.fromkeys(values, "invalid")
+        elif isinstance(cell.value, str) and (status := known_status(cell.value)):
             words = re.split("[ _]", " ".join(path).lower())
             rest = " ".join(word for word in words if word not in STATUS_NAMES)
             if any(word in STATUS_NAMES for word in words):

@@ -1,6 +1,7 @@
 """A payload's bytes as JSON, numbers and flat fields, within limits of size and nesting."""
 
 import math
+import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from hazecast.errors import InputError
+from hazecast.inputs.names import quantity_named
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_DEPTH = 16
@@ -16,9 +18,13 @@ MAX_READINGS = 2_000
 MAX_KEY_LENGTH = 100
 
 # Codecs and bridges often send {"name": "pm25", "value": 12, "unit": "ug/m3"} in place of "pm25": 12.
-VALUE_KEYS = ("value", "measurementValue", "val")
-LABEL_KEYS = ("value_type", "name", "parameter", "type")
-UNIT_KEYS = ("unit", "units", "unit_of_measurement")
+# Keys are compared in lower case. Beside a raw concentration, AirNow's `Value` is its NowCast.
+VALUE_KEYS = ("rawconcentration", "value", "measurementvalue", "val", "concentration")
+UNIT_KEYS = ("unit", "units", "unit_of_measurement", "uom")
+_LABEL_KEY = re.compile(
+    r"(value_?type|name|type|param(eter)?|component|pollutant|formula|species|variable|metric|measurand|quantity)"
+    r"(_?(name|code|id))?"
+)
 
 Path = tuple[str, ...]
 
@@ -69,7 +75,10 @@ def number(value: object) -> float | None:
 def dig(document: object, path: str) -> Any:
     """Return what lies at `a/b/c`, or None."""
     for key in filter(None, path.split("/")):
-        document = document.get(key) if isinstance(document, dict) else None
+        if isinstance(document, list) and key == "0":
+            document = next(iter(document), None)
+        else:
+            document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
@@ -94,15 +103,36 @@ def flatten(node: object, path: Path = (), cells: dict[Path, Cell] | None = None
     elif not isinstance(node, dict):
         cells[path] = Cell(node)
     else:
+        value_key = _value_key(node)
         for key, child in node.items():
-            if key in VALUE_KEYS and not isinstance(child, dict | list):
-                own = path or (_label(node) or key,)
-                cells[own] = Cell(child, text(first_of(node, UNIT_KEYS)))
+            if key == value_key:
+                cells[_value_path(path, _label(node), key)] = Cell(child, _own_unit(node))
             else:
                 flatten(child, (*path, key[:MAX_KEY_LENGTH]), cells)
     return cells
 
 
+def _value_key(node: dict[str, Any]) -> str | None:
+    keys = {key.lower(): key for key, child in node.items() if not isinstance(child, dict | list)}
+    return next((keys[key] for key in VALUE_KEYS if key in keys), None)
+
+
+def _value_path(path: Path, label: str | None, key: str) -> Path:
+    """Return the path that names a labelled value: its object's own, unless only the label says what it is."""
+    if label and quantity_named(label) and not any(map(quantity_named, path)):
+        return (*path, label)
+    return path or (label or key,)
+
+
 def _label(item: object) -> str | None:
-    labelled = isinstance(item, dict) and any(key in item for key in VALUE_KEYS)
-    return text(first_of(item, LABEL_KEYS)) if labelled else None
+    """Return what an object with a value says that it is of. The label may be an object too, with a name."""
+    if not isinstance(item, dict) or not _value_key(item):
+        return None
+    found = (label for key, label in item.items() if _LABEL_KEY.fullmatch(key.lower()))
+    labels = [name for label in found if (name := text(label) or text(dig(label, "name")))]
+    return min(labels, key=lambda name: not quantity_named(name), default=None)
+
+
+def _own_unit(node: dict[str, Any]) -> str | None:
+    units = (text(unit) for key, unit in node.items() if key.lower() in UNIT_KEYS)
+    return next(filter(None, units), None) or text(dig(node, "parameter/units"))

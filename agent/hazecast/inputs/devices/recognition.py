@@ -1,17 +1,16 @@
-"""Which format an overheard message is in."""
+"""Which format an overheard message is in, and what has to be assumed to read it."""
 
 import re
-from datetime import UTC
+from contextlib import suppress
 
-from hazecast.air.quantities import QUANTITIES, UNITS
-from hazecast.air.units import MOLAR_MASSES
+from hazecast.air.quantities import QUANTITIES
 from hazecast.errors import InputError
-from hazecast.inputs.devices.decoder import decode, split_bare_topic
+from hazecast.inputs.devices.decoder import records_in, split_bare_topic
 from hazecast.inputs.devices.formats import FORMATS
+from hazecast.inputs.devices.mapper import assumed_units, best_fields
 from hazecast.inputs.devices.native import OTHER_KEYS
-from hazecast.inputs.devices.payload import MAX_PAYLOAD_BYTES, first_of, parse_json
+from hazecast.inputs.devices.payload import MAX_PAYLOAD_BYTES, first_of, number, parse_json
 from hazecast.inputs.devices.source import Source
-from hazecast.inputs.stamps import LATEST
 
 # Our own results, and Home Assistant's and Tasmota's descriptions of sensors, look like readings but are none.
 _NEVER_A_SENSOR = re.compile(r"\$|hazecast/(?![^/]+/reading$)|homeassistant/.*/config$|tasmota/discovery/|$")
@@ -27,17 +26,37 @@ def recognise(topic: str, payload: bytes) -> Source | None:
     name = _format(topic, payload)
     if name == "native":
         return Source(topic=topic)
-    trial = Source.model_validate(
-        {"topic": topic, "format": name, "units": {gas: UNITS[gas] for gas in MOLAR_MASSES}, "period": 0}
-    )
-    try:
-        if not decode(trial, topic, payload, zone=UTC, arrived=LATEST).readings:
-            return None
-    except InputError:
+    trial = Source.model_validate({"topic": topic, "format": name})
+    if not _holds_a_quantity(trial, topic, payload):
         return None
     if name == "esphome":  # one source for all of the node's sensors
         topic = f"{split_bare_topic(topic)[0]}/sensor/+/state"
     return Source(topic=topic, format=trial.format)
+
+
+def units_assumed(source: Source, topic: str, payload: bytes) -> dict[str, str]:
+    """Return the unit that is taken for each quantity for which neither the source nor the message gives one."""
+    assumed: dict[str, str] = {}
+    if form := FORMATS.get(source.format):
+        with suppress(InputError):
+            for record in records_in(source, form, topic, payload, []):
+                assumed |= assumed_units(record.cells, source, form)
+    return assumed
+
+
+def units_text(units: dict[str, str]) -> str:
+    """Return units as a list such as "no2 in ug/m3, temperature in C"."""
+    return ", ".join(f"{quantity} in {unit}" for quantity, unit in units.items())
+
+
+def _holds_a_quantity(source: Source, topic: str, payload: bytes) -> bool:
+    """Return whether a field with a number is named like a quantity, even if doubtfully."""
+    with suppress(InputError):
+        for record in records_in(source, FORMATS[source.format], topic, payload, []):
+            paths = (path for found in best_fields(record.cells).values() for path in found)
+            if any(number(record.cells[path].value) is not None for path in paths):
+                return not FORMATS[source.format].is_chatter(topic)
+    return False
 
 
 def _is_native(document: dict[str, object]) -> bool:
