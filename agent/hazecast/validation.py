@@ -1,9 +1,11 @@
-"""Turns pydantic's errors into lines that name the key, the cause and the fix."""
+"""Paths as settings, and pydantic's errors as lines that name the key, the cause and the fix."""
 
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 Place = tuple[int | str, ...]
@@ -13,6 +15,20 @@ _PATTERN_ADVICE: dict[int | str, str] = {
     "label": "give one, of lower-case ASCII letters, digits and _",
     "host": "has characters that it cannot take; give the bare name or address, without mqtt://",
 }
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", Path()) / path.expanduser())
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist; paths count from the configuration file's folder")
+    return path
+
+
+RelativePath = Annotated[Path, AfterValidator(_beside_file)]
+ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
 
 
 def describe_problems(error: ValidationError, keys_at: Callable[[Place], Collection[str]] = lambda _: ()) -> list[str]:

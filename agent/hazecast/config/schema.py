@@ -26,20 +26,11 @@ from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import Standard, load_standard
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source
+from hazecast.validation import ExistingPath, RelativePath
 
 DEVICE = "{device}"
 MAX_STATIONS = 20_000
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", Path()) / path.expanduser())
-
-
-def _existing(path: Path) -> Path:
-    if not path.exists():
-        raise ValueError(f"{path} does not exist; paths count from the configuration file's folder")
-    return path
 
 
 def _topic_level(name: str) -> str:
@@ -63,8 +54,6 @@ def _pollutant(name: str) -> str:
     return parse_quantity(name, POLLUTANTS)
 
 
-RelativePath = Annotated[Path, AfterValidator(_beside_file)]
-ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
 TopicLevel = Annotated[str, AfterValidator(_topic_level)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Host = Annotated[str, Field(pattern=r"^[\w.:%-]+$", max_length=253)]

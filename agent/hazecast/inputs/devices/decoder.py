@@ -87,7 +87,7 @@ def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: 
     if form.is_chatter(topic):
         return Decoded([], [])
     problems: list[str] = []
-    records = _records(source, form, topic, payload, problems)
+    records = records_in(source, form, topic, payload, problems)
     batch = len({(str(record.stamp), record.age) for record in records}) > 1
     readings, before = [], arrived + CLOCK_SLACK
     for record in reversed(records):  # the order of a batch tells the two 02:30s of an autumn night apart
@@ -108,13 +108,14 @@ def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: 
         readings.append(Reading(time, period, values, status, record.device))
 
     # A wildcard also brings the lamps and switches that share a sensor's topic tree.
-    if not readings and not problems and not (form.bare_numbers and topic != source.topic):
+    if not readings and not problems and not (form.bare_numbers and topic != source.name):
         problems.append(_nothing_known(records))
     by_arrival = any(record.stamp is None for record in records) and any(r.time is not None for r in readings)
     return Decoded(readings[::-1], problems, by_arrival)
 
 
-def _records(source: Source, form: Format, topic: str, payload: bytes, problems: list[str]) -> list[Record]:
+def records_in(source: Source, form: Format, topic: str, payload: bytes, problems: list[str]) -> list[Record]:
+    """Return a payload's records, with the time and the device that the source's settings point to."""
     if form.bare_numbers and _BARE.fullmatch(payload):
         topic, name = split_bare_topic(topic)
         records = [Record({(name,): Cell(payload.decode(errors="replace").strip().strip('"'))})]

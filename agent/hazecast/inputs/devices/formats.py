@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from hazecast.errors import InputError
@@ -17,11 +17,7 @@ from hazecast.inputs.devices.payload import (
     parse_json,
     text,
 )
-
-_TIME_KEY = re.compile(
-    r"time_?(stamp|utc)?|ts|epoch|date_?(time|observed)?|(measured|observed|recorded|sampled|created)_?at",
-    re.IGNORECASE,
-)
+from hazecast.inputs.devices.rows import own_span, own_time, timed_rows
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,7 @@ class Format:
     device: tuple[str, ...] = ()
     units: dict[str, str] = field(default_factory=dict)
     unit_fields: dict[str, str] = field(default_factory=dict)
+    fixed_units: bool = False  # its units are the above or ours; a field such as `temperature_unit` sets a display
     # Gas sensors on hobby boards and LoRaWAN nodes mostly send ppb or ppm, so there a unit must be stated.
     gases_in_our_units: bool = False
     means: bool = False  # its values are means, so their period must be known
@@ -63,34 +60,24 @@ class Format:
             body = {key: value for key, value in body.items() if key not in self.skip}
         device = text(first_of(message, self.device))
         age, period = (number(dig(message, path)) or 0 if path else 0 for path in (self.age, self.period))
-        if rows := _timed_rows(body):
-            return [Record(flatten(row), _own_time(row), 0, max(period, 0), device) for row in rows]
-        stamp = _own_time(message, *message.values()) if self.time is None else first_of(message, self.time)
-        return [Record(flatten(body), stamp, age, max(period, 0), device)]
+        usual = Record({}, None, age, max(period, 0), device)
+        if rows := timed_rows(body):
+            return [self._timed(replace(usual, age=0), row, row, own_time(row)) for row in rows]
+        if self.time is None:
+            return [self._timed(usual, body, message, own_time(message, *message.values()))]
+        return [replace(usual, cells=flatten(body), stamp=first_of(message, self.time))]
+
+    def _timed(self, usual: Record, values: object, times: dict[str, Any], stamp: object) -> Record:
+        """Return the record of `values`. A start and an end among `times` outrank the stamp."""
+        period = usual.period
+        if span := own_span(times):
+            start, end, period = span
+            stamp = start if self.stamp == "start" else end
+        device = usual.device or text(first_of(times, self.device))
+        return Record(flatten(values), stamp, usual.age, period, device)
 
     def is_chatter(self, topic: str) -> bool:
         return bool(self.chatter and re.search(self.chatter, topic))
-
-
-def _own_time(*objects: object) -> object:
-    """Return the first field of these objects that is named like a time."""
-    for fields in (found for found in objects if isinstance(found, dict)):
-        times = {key.lower(): value for key, value in fields.items() if _TIME_KEY.fullmatch(key) and value}
-        day = times.pop("date", None)
-        stamp = next(iter(times.values()), None)
-        if day and isinstance(stamp, str) and stamp.find(":") == 2:
-            return f"{day}T{stamp}"
-        if stamp or (isinstance(day, str) and ":" in day):
-            return stamp or day
-    return None
-
-
-def _timed_rows(body: dict[str, Any] | list[Any]) -> list[Any]:
-    """Return the rows of a batch: a list in the body whose objects each have a time of their own."""
-    for rows in (body,) if isinstance(body, list) else body.values():
-        if isinstance(rows, list) and rows and all(_own_time(row) is not None for row in rows):
-            return rows
-    return []
 
 
 FORMATS = {
@@ -112,13 +99,32 @@ FORMATS = {
     ),
     "campbell": Format(marks=("head/fields",), layout=layouts.campbell, means=True, chatter="/(state|statusInfo)/"),
     "airrohr": Format(
-        marks=("sensordatavalues",), values=("sensordatavalues",), age="age", device=("esp8266id", "esp32id")
+        marks=("sensordatavalues",),
+        values=("sensordatavalues",),
+        age="age",
+        device=("esp8266id", "esp32id"),
+        fixed_units=True,
     ),
     "purpleair": Format(
-        marks=("SensorId", "pm2_5_atm"), time=("DateTime",), device=("SensorId",), units={"temperature": "F"}
+        marks=("SensorId", "pm2_5_atm"),
+        time=("DateTime",),
+        device=("SensorId",),
+        units={"temperature": "F"},
+        fixed_units=True,
     ),
-    "airgradient": Format(marks=("pm02", "serialno", "atmp"), skip=("satellites",), no_dust=-1, device=("serialno",)),
-    "enviroplus": Format(marks=("oxidised",), device=("serial",)),
+    "airgradient": Format(
+        marks=("pm02", "serialno", "atmp"), skip=("satellites",), no_dust=-1, device=("serialno",), fixed_units=True
+    ),
+    "airlink": Format(
+        marks=("data/conditions/0/data_structure_type",),
+        values=("data/conditions/0",),
+        time=("data/conditions/0/last_report_time", "data/ts"),  # `ts` goes on when the particle sensor has stopped
+        device=("data/did",),
+        units={"temperature": "F", "wind_speed": "mph"},
+        fixed_units=True,
+    ),
+    "modbus": Format(),
+    "enviroplus": Format(marks=("oxidised",), device=("serial",), fixed_units=True),
     "telegraf": Format(
         marks=("fields", "metrics"),
         layout=layouts.telegraf,
@@ -131,12 +137,14 @@ FORMATS = {
         values=("StatusSNS", ""),
         time=("Epoch", "Time", "StatusSNS/Time"),
         unit_fields={"temperature": "TempUnit", "pressure": "PressureUnit", "wind_speed": "SpeedUnit"},
+        fixed_units=True,
         chatter=r"/(LWT|STATE|INFO\d|RESULT|UPTIME|POWER\d?)$",
     ),
     "zigbee2mqtt": Format(
         marks=("linkquality",),
         skip=("device", "update"),
         time=("last_seen",),
+        fixed_units=True,
         no_dust=-1,
         chatter=r"/bridge/|/(availability|[gs]et)$",
         bare_numbers=True,
