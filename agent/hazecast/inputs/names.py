@@ -71,15 +71,15 @@ _NOT_A_VALUE = (
     r"|detected|life|age|(?<!air )quality|batt\w*|rssi|signal|lat|latitude|lon|lng|longitude|particles|cnts?|counts"
     r"|alarms|alerts|warn\w*|thresh\w*|limits|exceed\w*|trigger\w*|hysteresis|enabled?|disabled?|switch|relay"
     r"|display|led|mode|setting|sensitivity|precision|accuracy|resolution|interval|factor|coef\w*|comfort"
-    r"|percentile|capture|completeness|coverage|predicted|guideline|score|rating"
+    r"|percentile|capture|completeness|coverage|predicted|guideline|score|rating|elevation|altitude"
 )
 # These make a setting or a flag of a name only beside the quantity, or at its end: High Street is a place.
 _SETTING = r"high|low|hi|lo|upper|lower|over|under|is|has|ok|on|off|active|available|present|set"
 # What may follow a pollutant and leave it a measurement. So may any short word, and a chip's or channel's number.
 _HARMLESS = (
-    r"\w\w?|\w*\d\w*|sensor|outside|indoor|inside|channel|last|latest|now|live|instant\w*|hourly|hour|min|minutes?"
-    r"|measured|measurement|reading|level|data|per|gas|particulates?|matter|atmospheric|environmental|median"
-    r"|filtered|smoothed|pms|sds|sps|sen|opc|bam|teom|fem|frm|lcs|ref|quality"
+    r"\w\w?|\w*\d\w*|sensor|outside|indoor|inside|channel|last|latest|now|live|instant\w*|hour|min|minutes?"
+    r"|hourly(?: measured)?|measurement|reading|level|data|per|gas|particulates?|matter|atmospheric|environmental"
+    r"|median|filtered|smoothed|pms|sds|sps|sen|opc|bam|teom|fem|frm|lcs|ref|quality"
 )
 # Weather consoles write a unit straight after the name, as in `windspeedmph` and `baromabsin`.
 _GLUED = re.compile(
@@ -89,7 +89,7 @@ _GLUED = re.compile(
 _NOT_THE_WEATHER = (
     r"cpu|mcu|soc|chip|core|esp32|device|board|pcb|internal\d*|inside|indoor|box|case|cabinet|shelter|room|rack"
     r"|panel|logger|batt\w*|heater|cell|lamp|sample|inlet|filter|soil|water|dew\w*|wet|feels|apparent|chill"
-    r"|colou?r|specific|vapou?r|altitude|gusts?|vertical|cumulative|total|accumulated"
+    r"|colou?r|specific|vapou?r|gusts?|vertical|cumulative|total|accumulated"
 )
 # The same quantity in a form that is only used when the plain one is absent.
 _SECOND_BEST = r"cf ?1?|standard|raw|comp\w*|corr\w*|calibrated|alt|sea\w*|modell?ed|\d+ minutes?"

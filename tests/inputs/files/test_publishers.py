@@ -187,7 +187,7 @@ def test_purpleair_card_and_map(read):
     card += "".join(f"2024/05/01T10:{minute:02}:07z,aa:bb,77,40,50,1001,45,36,102,3,37\n" for minute in range(0, 60, 2))
     assert read(card).lines == [
         "time,pm25,temperature,humidity,pressure",
-        "2024-05-01T10:00:00+00:00,36,25,40,1001",
+        "2024-05-01T10:00:00+00:00,36.5,25,40,1001",
     ]
     graph = '"DateTime","Average","Porch A","Porch B"\n"2024-05-01 10:00:00",,12,13\n"2024-05-01 11:00:00",,14,15\n'
     assert read(graph, "UTC", columns={"pm25": "Porch B"})["pm25"] == [13, 15]
@@ -280,7 +280,7 @@ def test_headings_in_any_order_and_case(read, case):
     rows = "2025-04-01T04:00+03:00,7,Port,ug/m3,2025-04-01T01:00Z,pm10,5\n"
     rows += "2025-04-01T05:00+03:00,8,New Port,ug/m3,2025-04-01T02:00Z,pm10,5\n"
     assert read(header + rows).lines[1:] == ["2025-04-01T03:00:00+03:00,7", "2025-04-01T04:00:00+03:00,8"]
-    header = case("Time (LST),Date (UTC),Date (LST),Time (UTC),NO2\n")
+    header = case("Time (LST),Date (UTC),Date (LST),Time (UTC),PM10\n")
     assert read(header + "21:00,8/14/2019,8/13/2019,2:00,3").times == ["2019-08-13T21:00:00-05:00"]
 
 
@@ -309,8 +309,11 @@ def test_openaq_with_one_gas_in_two_units(read):
 
 def test_clarity_gives_its_calibrated_mass(read):
     pm = "pm2_5ConcMass1HourMean"
-    result = read(f"""
+    result = read(
+        f"""
         startOfPeriod,{pm}.raw,{pm}.value,{pm}.status,pm2_5ConcNum1HourMean.value,no2Conc1HourMean.value
         2024-03-15T00:00:00Z,20,12,calibrated-ready,30,10
-    """)
+    """,
+        units={"no2": "ppb"},
+    )
     assert (result["pm25"], result["no2"]) == ([12], [18.816])

@@ -134,7 +134,7 @@ def test_lines_whose_cells_have_shifted_are_not_read(read, refusal):
 
 
 def test_a_number_cut_short_by_a_power_cut_is_dropped(read):
-    assert read("date,pm25,pm10,o3\n2024-03-15T00:00Z,110,120,5\n2024-03-15T01:00Z,111,1")["pm10"] == [
+    assert read("time,pm25,pm10,o3\n2024-03-15T00:00Z,110,120,5\n2024-03-15T01:00Z,111,1")["pm10"] == [
         120,
         None,
     ]

@@ -131,7 +131,7 @@ def test_stations_in_a_column_of_any_name_are_not_mixed(read, refusal):
 
 
 def test_stations_in_headings(read, refusal):
-    text = column("Old Town PM2.5;Harbour PM2.5;Harbour NO2;Temp", "1;2;30;9")
+    text = column("Old Town PM2.5;Harbour PM2.5;Harbour NO2 ug/m3;Temp", "1;2;30;9")
     assert "--site NAME or --column pm25=NAME" in refusal(text)
     assert read(text, site="old town").lines == ["time,pm25,temperature", "2024-03-15T00:00:00+00:00,1,9"]
     assert read(text, columns={"pm25": "harbour pm2.5"})["pm25"] == [2]
@@ -148,12 +148,12 @@ def test_columns_can_be_named_or_left_out(read, refusal):
 
 
 def test_a_title_s_unit_is_not_taken_too_far(read, refusal):
-    assert read("Limit: 9 ppm\n" + column("NO2", "10"))["no2"] == [10]
+    assert "no2 has no unit" in refusal("Limit: 9 ppm\n" + column("NO2", "10"))
     assert "--unit co=UNIT" in refusal("All values in ug/m3 except CO\n" + column("CO", "0.4", "1.2"))
 
 
 def test_twin_channels_are_one_station_but_two_sensors_are_not(read, refusal):
-    assert read(column("pm2.5_cf_1_a;pm2.5_atm_a;pm2.5_atm_b;sensor_index", "9;5;7;123"))["pm25"] == [5]
+    assert read(column("pm2.5_cf_1_a;pm2.5_atm_a;pm2.5_atm_b;sensor_index", "9;5;7;123"))["pm25"] == [6]
     assert "--site" in refusal("time,sensor,pm25\n2024-03-15T00:00Z,a,1\n2024-03-15T00:00Z,b,2\n")
     assert "'pm25 #2', 'pm25 #3'" in refusal(column("pm25;pm25", "1;2"))
 

@@ -19,7 +19,7 @@ from hazecast.inputs.names import is_doubtful, name_rank, pm1_names, quantity_na
 Cells = dict[Path, Cell]
 
 DUST = ("pm25", "pm10")
-TWINS_DISAGREE = "twins_disagree"
+TWINS_DISAGREE, SATURATED = "twins_disagree", "saturated"
 PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
 STATUS_NAMES = ("status", "state", "mode")
 _VALID_NAMES = ("valid", "isvalid", "is_valid")
@@ -52,12 +52,17 @@ def map_values(
             problems.append(f"{quantity}: {error}")
             continue
         values[quantity] = sum(value / len(channels) for value, _ in channels)
-        if fault := next((fault for _, fault in channels if fault), None):
-            status[quantity] = fault
-        elif quantity in DUST and _channels_differ(cells, paths):
-            status[quantity] = TWINS_DISAGREE
+        faults = [fault for _, fault in channels if fault]
+        fault = next((fault for fault in faults if fault != SATURATED and not fault.startswith("reads_")), None)
+        twins = _twin_values(cells, paths) if quantity in DUST else None
+        if not fault and twins and twins_disagree(*twins):
+            fault = TWINS_DISAGREE
+        elif not fault and SATURATED in faults:
+            fault = "saturated_twice" if twins else SATURATED  # the twin confirms it
+        if fault or faults:
+            status[quantity] = fault or faults[0]
     if status.get("pm25") == TWINS_DISAGREE and "pm10" in values:
-        status.setdefault("pm10", TWINS_DISAGREE)  # both sizes come from the same laser
+        status["pm10"] = TWINS_DISAGREE  # both sizes come from the same laser
     return values, status | _statuses(cells, source, values)
 
 
@@ -134,11 +139,11 @@ def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
     return channels[-2:] if quantity in DUST else paths[:1]
 
 
-def _channels_differ(cells: Cells, paths: list[Path]) -> bool:
+def _twin_values(cells: Cells, paths: list[Path]) -> tuple[float, float] | None:
     if len(paths) == 1:  # AirGradient sends the mean, and each channel beside it
         paths = [("channels", channel, *paths[0]) for channel in "12"]
     one, other = (number(cells[path].value) if path in cells else None for path in paths)
-    return one is not None and other is not None and twins_disagree(one, other)
+    return None if one is None or other is None else (one, other)
 
 
 def _measure(quantity: str, path: Path, cells: Cells, source: Source, form: Format) -> tuple[float, str | None]:

@@ -8,11 +8,20 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hazecast.air.hours import parse_zone
 from hazecast.air.quantities import QUANTITIES, parse_quantity
+from hazecast.errors import InputError
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 ROLES = ("time", "site", "parameter", "value")
 
 Zone = Annotated[tzinfo | None, BeforeValidator(lambda zone: parse_zone(zone) if isinstance(zone, str) else zone)]
+
+
+class QuestionError(InputError):
+    """Something that only the user can settle. With `guess` for an answer, reading goes on to the next question."""
+
+    def __init__(self, *questions: str, **guess: object) -> None:
+        super().__init__("; ".join(questions))
+        self.questions, self.guess = questions, guess
 
 
 class FileOptions(BaseModel):

@@ -1,12 +1,15 @@
 """The stages in order, from a file's bytes to its hours."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, rfc3339
+from hazecast.air.quantities import POLLUTANTS
 from hazecast.arrays import Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.hourly import empty_hours, fill
@@ -15,9 +18,9 @@ from hazecast.inputs.files.layout.publishers import find_profile
 from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES, Sheet, open_sheets
 from hazecast.inputs.files.layout.table import Table, find_table
 from hazecast.inputs.files.notes import Notes, counted, duration, listed, quoted
-from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.options import FileOptions, QuestionError
 from hazecast.inputs.files.parsing.headings import run_together, words
-from hazecast.inputs.files.parsing.numbers import decimal_marks
+from hazecast.inputs.files.parsing.numbers import decimal_marks, read_numbers
 from hazecast.inputs.files.series import Series, place_in_time
 from hazecast.inputs.files.times.columns import find_time_columns
 from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes, read_times
@@ -29,13 +32,21 @@ from hazecast.text import read_bytes
 
 MAX_YEARS = 60
 MAX_PERIOD_SECONDS = HOUR + 60
+# What `export` writes beside the quantities.
+_ABOUT_HOURS = "end|lowest|thin|saturated|saturated_abruptly|full_scale|possible_code|sources_disagree|source_failed"
+_EXTRA = re.compile(rf"corrected|(?:{'|'.join(POLLUTANTS)})_(?:{_ABOUT_HOURS}|incomplete)")
 
 
 class ReadResult(NamedTuple):
-    """A file's hours, and sentences that tell the user how it was read."""
+    """A file's hours, sentences that tell the user how it was read, and the rows behind the hours.
+
+    `extras` are the columns that `export` writes beside the quantities, by heading.
+    """
 
     hours: Hours
     notes: list[str]
+    series: Sequence[Series] = ()
+    extras: Mapping[str, Series] = {}
 
 
 def read_hours(source: Path | IO[bytes], options: FileOptions) -> ReadResult:
@@ -48,10 +59,13 @@ def read_hours(source: Path | IO[bytes], options: FileOptions) -> ReadResult:
 
 
 def parse_file(data: bytes, options: FileOptions) -> ReadResult:
-    """Return the hours that a file's bytes hold."""
+    """Return the hours that a file's bytes hold, or raise an InputError that asks for all that it leaves open."""
     notes = Notes()
     try:
-        return ReadResult(_run_stages(data, options, notes), notes.lines())
+        table = _choose_table(open_sheets(data, options.encoding, notes), options.sheet, notes)
+        return _read_or_ask(table, options, notes)
+    except MemoryError:
+        raise InputError("it is too large for this machine's memory; split or shorten it") from None
     except InputError as error:
         if options.encoding or not (guess := notes.lines("code_page")):
             raise
@@ -60,8 +74,28 @@ def parse_file(data: bytes, options: FileOptions) -> ReadResult:
         ) from None
 
 
-def _run_stages(data: bytes, options: FileOptions, notes: Notes) -> Hours:
-    table = _choose_table(open_sheets(data, options.encoding, notes), options.sheet, notes)
+def _read_or_ask(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
+    questions: list[str] = []
+    while True:
+        try:
+            result = _run_stages(table, options, notes)
+            if not questions:
+                return result
+        except QuestionError as error:
+            questions += [question for question in error.questions if question not in questions]
+            known, options = options, options.model_copy(update=error.guess)
+            if options != known:
+                continue
+        except InputError:
+            if not questions:  # or else it may come of a guess
+                raise
+        numbered = " ".join(f"({number}) {question}." for number, question in enumerate(questions, 1))
+        raise InputError(f"it leaves {len(questions)} things open: {numbered[:-1]}" if questions[1:] else questions[0])
+
+
+def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
+    extra = [column for column in table.columns if _EXTRA.fullmatch(column.name)] if table.find("time") else []
+    table = replace(table, columns=[column for column in table.columns if column not in extra])
     profile = find_profile(table)
     times = read_times(table, profile, options, notes)
     rows, site = site_rows(table, _usable_rows(table, times, notes), options, notes)
@@ -71,12 +105,9 @@ def _run_stages(data: bytes, options: FileOptions, notes: Notes) -> Hours:
         raise nothing_found(table)
 
     station_file = _is_station_file(times, channels)
-    reader = ValueReader(table, profile, options, _decimal_marks(table, channels, options), station_file, notes)
-    read = {channel: result for channel in channels if (result := reader.read(channel))}
-    if not read:
-        raise InputError("; ".join(notes.lines("left_out")))
-    values = {channel: numbers for channel, (numbers, _) in read.items()}
-    series = place_in_time(values, times, profile.writes_changes_only and not options.period)
+    marks = _decimal_marks(table, channels, options)
+    read = ValueReader(table, profile, options, marks, station_file, notes).read(channels)
+    series = place_in_time(read, times, profile.writes_changes_only and not options.period)
     hours = empty_hours(series, times.station_zone(channels[0].rows, options), notes)
     for each in series:
         fill(hours, each, notes)
@@ -84,8 +115,8 @@ def _run_stages(data: bytes, options: FileOptions, notes: Notes) -> Hours:
     if not (station_file and all(each.hourly.all() for each in series)):
         hours = _trimmed(hours, notes)
 
-    for (channel, (_, unit)), each in zip(read.items(), series, strict=True):
-        notes.add(_describe_series(channel, unit, each, hours), channel.quantity)
+    for (channel, values), each in zip(read.items(), series, strict=True):
+        notes.add(_describe_series(channel, values.unit, each, hours), channel.quantity)
     used = [*times.columns, *(channel.column for channel in found)]
     if unused := [column.label for column in table.columns if column.role in (None, "value") and column not in used]:
         notes.add(f"not used: {listed(unused, 20)}")
@@ -93,7 +124,11 @@ def _run_stages(data: bytes, options: FileOptions, notes: Notes) -> Hours:
         notes.add('it has no pollutant that Hazecast knows; to name one, pass `columns={"pm25": "NAME"}`')
     first, last = (rfc3339(time, hours.zone) for time in (hours.start, hours.last))
     notes.add(f"{counted(len(hours), 'hour')} from {first} to {last}, on the clock of {hours.zone}")
-    return hours
+    extras = {}
+    for column in extra if station_file else ():
+        numbers = read_numbers(column.cells.texts, marks)[0][column.cells.codes[next(iter(read)).rows]]
+        extras[column.name] = replace(series[0], quantity=column.name, values=numbers, invalid=None)
+    return ReadResult(hours, notes.lines(), series, extras)
 
 
 def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, notes: Notes) -> Table:
@@ -149,7 +184,7 @@ def _is_station_file(times: RowTimes, channels: list[Channel]) -> bool:
 def _decimal_marks(table: Table, channels: list[Channel], options: FileOptions) -> str:
     if options.decimal:
         return {"point": ".", "comma": "," if table.separator else ",."}[options.decimal]
-    columns = dict.fromkeys(channel.column for channel in channels)
+    columns = dict.fromkeys(each.column for channel in channels for each in (channel, channel.twin) if each)
     return decimal_marks((column.cells.texts for column in columns), table.separator)
 
 

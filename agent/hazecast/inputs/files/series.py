@@ -1,7 +1,7 @@
 """Fourth stage: gives each value the start and the length of the time that it stands for."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hazecast.inputs.files.notes import duration
 from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes
 from hazecast.inputs.files.times.spacing import NEARLY_AN_HOUR, periods_of, usual_step
 from hazecast.inputs.files.values.channels import Channel
+from hazecast.inputs.files.values.conversion import Values
 
 MAX_HOLD_SECONDS = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
 
@@ -20,7 +21,7 @@ MAX_HOLD_SECONDS = 6 * HOUR  # a value that has not changed for longer may well 
 class Series:
     """Values in file order, each the mean of `periods` seconds from `starts`, or a sample if that is 0.
 
-    `step` is the usual time from one row to the next.
+    `step` is the usual time from one row to the next. `invalid` marks the rows that the file itself disowns.
     """
 
     quantity: str
@@ -28,6 +29,7 @@ class Series:
     periods: Floats
     values: Floats
     step: float
+    invalid: Bools | None = None
 
     @property
     def hourly(self) -> Bools:
@@ -41,11 +43,13 @@ class Series:
     def take(self, rows: Ints | Bools) -> "Series":
         if rows.dtype == bool and rows.all():
             return self
-        return replace(self, starts=self.starts[rows], periods=self.periods[rows], values=self.values[rows])
+        invalid = None if self.invalid is None else self.invalid[rows]
+        return Series(self.quantity, self.starts[rows], self.periods[rows], self.values[rows], self.step, invalid)
 
 
-def place_in_time(values: dict[Channel, Floats], times: RowTimes, changes_only: bool) -> list[Series]:
+def place_in_time(read: dict[Channel, Values], times: RowTimes, changes_only: bool) -> list[Series]:
     """Return each channel's values as a series in time."""
+    values = {channel: each.numbers for channel, each in read.items()}
     sharing: defaultdict[bytes, list[Channel]] = defaultdict(list)  # a wide table's rows are timed once
     for channel in values:
         sharing[channel.rows.tobytes()].append(channel)
@@ -66,7 +70,7 @@ def place_in_time(values: dict[Channel, Floats], times: RowTimes, changes_only: 
                 periods = np.where(periods > 0, periods, step)
             # A loose sample that is stamped at an end, on the hour, belongs to the hour before.
             starts = stamps - np.maximum(periods, 1) if times.at_end else stamps
-            series[each] = Series(each.quantity, starts, periods, values[each], step)
+            series[each] = Series(each.quantity, starts, periods, values[each], step, read[each].invalid)
     return [series[channel] for channel in values]
 
 

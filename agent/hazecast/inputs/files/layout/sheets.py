@@ -3,12 +3,14 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from itertools import islice, pairwise
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
@@ -17,7 +19,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from hazecast.errors import InputError
-from hazecast.inputs.files.notes import Notes
+from hazecast.inputs.files.notes import Notes, listed
 from hazecast.inputs.files.parsing.cells import Texts
 from hazecast.inputs.files.parsing.headings import header_score
 from hazecast.text import MEGABYTE, decode_text
@@ -25,9 +27,15 @@ from hazecast.text import MEGABYTE, decode_text
 MAX_FILE_BYTES = 500 * MEGABYTE
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 5000
+MAX_LINES = 10_000_000
+MAX_STRAY_CELLS, STRAY_AFTER_ROWS = 100, 10_000
 TITLE_ROWS = 200
 SEPARATORS = "\t;|, "  # of two that fit equally well the first wins: commas are also decimal marks
 
+# Detection cannot tell these from the first three, but known headings can.
+_CODE_PAGES = ("utf-8", "gb18030", "cp1252", "cp950", "cp949", "cp932", "cp1251")
+_FAR_CELL = re.compile(rb'<c r="(?:[H-Z][A-Z]{2}\d|[A-Z]+\d{6})')  # past MAX_COLUMNS, or past row 99,999
+_FILLED_CELL = re.compile(rb'<c r="(([A-Z]+)(\d{1,9}))"[^<>]*+(?<!/)>(?:[^<]++|<(?!/?c[ >]))*+</c>')
 _XLS, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _OTHER_FORMATS = {
@@ -65,7 +73,7 @@ def open_sheets(data: bytes, encoding: str | None, notes: Notes) -> dict[str, Ca
         raise InputError("the workbook or archive is damaged; download or save it again") from None
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         _check_size(sum(member.file_size for member in archive.infolist()))
-        return _workbook(data)
+        return _workbook(_without_stray_cells(archive, notes) or data)
 
     def member(name: str) -> Sheet:
         return split(_unpacked(partial(archive.open, name)))
@@ -95,6 +103,27 @@ def check_shape(rows: int, columns: int) -> None:
             f"{rows:,} rows of {columns:,} columns are over the limit of {MAX_COLUMNS:,} columns "
             f"and {MAX_CELLS:,} cells; split or shorten the file"
         )
+
+
+def _without_stray_cells(archive: ZipFile, notes: Notes) -> bytes | None:
+    """Return an xlsx without the few cells that lie far from its table, if it has any. A sheet is read as a whole."""
+    parts = {name: _unpacked(partial(archive.open, name)) for name in archive.namelist()}
+    dropped = []
+    for name in [name for name, xml in parts.items() if "worksheets/" in name and _FAR_CELL.search(xml)]:
+        rows = sorted({int(cell[3]) for cell in _FILLED_CELL.finditer(parts[name])})
+        last = next((row for row, below in pairwise(rows) if below - row > STRAY_AFTER_ROWS), np.inf)
+        cells = _FILLED_CELL.finditer(parts[name])
+        strays = list(islice((c for c in cells if int(c[3]) > last or c[2].rjust(3) >= b"HAA"), MAX_STRAY_CELLS + 1))
+        for cell in strays if len(strays) <= MAX_STRAY_CELLS else ():
+            parts[name] = parts[name].replace(cell[0], b"")
+            dropped.append(cell[1].decode())
+    if not dropped:
+        return None
+    notes.dropped(f"the stray cells {listed(dropped, 5)}, far from the table")
+    with ZipFile(mended := io.BytesIO(), "w") as copy:
+        for name, xml in parts.items():
+            copy.writestr(name, xml)
+    return mended.getvalue()
 
 
 def _workbook(data: bytes) -> dict[str, Callable[[], Sheet]]:
@@ -130,8 +159,10 @@ def _split(data: bytes, encoding: str | None, notes: Notes) -> Sheet:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise InputError(f"this is {name}; save its table as CSV or xlsx")
-    text, encoding = decode_text(data, encoding)
-    notes.add(f"encoding: {encoding}", kind="remark" if encoding.startswith(("ascii", "utf")) else "code_page")
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise InputError(f"it has over {MAX_LINES:,} lines; split or shorten it")
+    text, taken = decode_text(data, encoding := encoding or _code_page(data[:20_000]))
+    notes.add(f"encoding: {taken}", kind="remark" if encoding or taken.startswith(("ascii", "utf")) else "code_page")
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")  # loggers leave NULs after a power cut
     if not text.strip():
         raise InputError("the file is empty")
@@ -140,6 +171,10 @@ def _split(data: bytes, encoding: str | None, notes: Notes) -> Sheet:
     widths = [len(line.split()) if separator == " " else line.count(separator) + 1 for line in lines]
     del lines
     check_shape(len(widths), max(widths))
+    if len(widths) * max(widths) > max(MAX_LINES, 2 * len(text)):
+        raise InputError(
+            f"nearly all of its {len(widths):,} lines are empty or far shorter than the longest; mend that"
+        )
     try:
         frame = pd.read_csv(
             io.BytesIO(b"\n" + text.encode(errors="replace")),  # or a long first row would become an index
@@ -153,6 +188,17 @@ def _split(data: bytes, encoding: str | None, notes: Notes) -> Sheet:
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise InputError(f"its quotation marks do not pair up ({str(error).strip()}); mend that row") from None
     return Sheet(frame.to_numpy()[1:], separator, widths if len(widths) + 1 == len(frame) else None)
+
+
+def _code_page(head: bytes) -> str | None:
+    """Return the encoding in which the most headings are known, unless detection can find it."""
+
+    def known(page: str) -> int:
+        lines = head.decode(page, "replace").splitlines()[:30]
+        return max(_fit(lines, separator)[0] for separator in SEPARATORS)
+
+    best = None if head.isascii() else max(_CODE_PAGES, key=known)
+    return best if best in _CODE_PAGES[3:] else None
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:

@@ -19,11 +19,13 @@ from hazecast.inputs.files.parsing.units import is_concentration_unit
 
 MAX_HEADER_ROWS = 12
 SAMPLE_ROWS = 60
+AIRNOW_HEADER = "ValidDate,ValidTime,AQSID,SiteName,GMTOffset,Parameter,Units,Value,Agency"
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 
 
 def _bare(cell: str) -> str:
-    return cell.strip().strip("'")  # some portals quote dates so, to keep spreadsheets off them
+    # Some portals quote dates, to keep spreadsheets off them. UK-AIR puts ## before a provisional day.
+    return cell.strip().strip("'").removeprefix("##")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,7 @@ def find_table(sheet: Sheet, notes: Notes) -> Table:
     """Return the table in a sheet."""
     top = [[_bare(cell) for cell in row] for row in sheet.grid[:TITLE_ROWS].tolist()]
     header, first = _find_header(top)
-    names = top[header] if header >= 0 else [""] * len(top[0])
+    names = top[header] if header >= 0 else _missing_header(top[0])
     title, below = top[: max(header, 0)], top[header + 1 : first]
     body, lines = sheet.grid[first:], np.arange(first, len(sheet.grid)) + 1
     if sheet.widths and header >= 0:
@@ -128,6 +130,12 @@ def _find_header(rows: list[list[str]]) -> tuple[int, int]:
     first = dated.index(True) if any(dated) else min(starts.values())
     fullest = max(range(first), key=lambda at: (sum(map(bool, rows[at])), at), default=-1)
     return fullest, first
+
+
+def _missing_header(row: list[str]) -> list[str]:
+    """Return empty headings, unless the row is one of AirNow's HourlyData files, which never have any."""
+    airnow = re.fullmatch(r"[\d/]{8,10}\|\d\d:00\|\w{9,12}\|[^|]*\|-?[\d.]+(?:\|[^|]*){4}", "|".join(row))
+    return AIRNOW_HEADER.split(",") if airnow else [""] * len(row)
 
 
 def _starts_block(row: list[str], header: list[str]) -> bool:

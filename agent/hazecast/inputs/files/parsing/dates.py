@@ -16,7 +16,7 @@ from hazecast.air.hours import DAY, HOUR
 from hazecast.arrays import Bools, Floats
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import quoted
-from hazecast.inputs.files.options import DateOrder
+from hazecast.inputs.files.options import DateOrder, QuestionError
 from hazecast.inputs.files.parsing.cells import Cells
 from hazecast.inputs.files.parsing.zones import ABBREVIATIONS
 
@@ -252,7 +252,9 @@ def _only_order(readings: dict[DateOrder, Floats], usual: DateOrder | None, text
     differ = np.logical_or.reduce([np.abs(readings[order] - readings[orders[0]]) > 0 for order in orders])
     if differ.any():
         example, fixes = quoted(texts[int(np.argmax(differ))]), (f'`dates="{order}"`' for order in orders)
-        raise InputError(f"the date {example} could be {' or '.join(orders)}; pass {' or '.join(fixes)}")
+        raise QuestionError(
+            f"the date {example} could be {' or '.join(orders)}; pass {' or '.join(fixes)}", dates=orders[0]
+        )
     return orders[0]
 
 

@@ -23,7 +23,7 @@ ROLES = {
     r"(?:hour|hh|stunde|hora|ora|heure|godzina|uur|час|小?时|時|时刻|時刻)"
     r"(?: (?:of day|ending|beginning|local|utc|gmt|lst))?",
     "minute": "minute|minuto|minuta|分钟?",
-    "unit": r"(?:(?:conc|concentration|reporting|parameter|value) )?"
+    "unit": r"(?:(?:conc|concentration|reporting|param|parameter|value) )?"
     r"(?:units?(?: of measure\w*)?|uom|einheit|unidad\w*|unite|unita|jednostka|eenheid|单位|單位)(?: \d+)?",
     "flag": r"(?:(?:data|value|is|has|flag info has) )?"
     r"(?:status|flags?|flagged|q[ac]|qa ?qc|quality|(?:in)?valid\w*|gultig\w*|stato|estado|标识|标记|状态)"
@@ -31,9 +31,9 @@ ROLES = {
     "parameter": r"(?:air )?(?:param(?:eter|etro|etre)?|pollutant|polluant|contaminante|inquinante|poluente"
     r"|schadstoff|[ck]omponente?|magnitud|species|variable|field|metric|entity|item|wskaznik|type)"
     rf"(?: (?:{_LABEL}))?|污染物|项目|測項",
-    "value": r"(?:(?:raw|sample|hourly|arithmetic|measured) )?(?:value|conc|concentration|measurement|mean"
-    r"|average|avg|reading|result|state|(?:mess)?wert|valore?|valeur(?: brute)?|wartosc|waarde|浓度|数值|监测值)"
-    r"(?: (?:numeric|[um]g ?m ?3|pp[bm]))?",
+    "value": r"(?:(?:raw|sample|hourly|arithmetic|measured|param|parameter) )?(?:value|conc|concentration"
+    r"|measurement|mean|average|avg|reading|result|state|(?:mess)?wert|valore?|valeur(?: brute)?|wartosc|waarde"
+    r"|浓度|数值|监测值)(?: (?:numeric|[um]g ?m ?3|pp[bm]))?",
     "site": rf"(?:(?:air quality|{_LABEL}) )*(?:{_SITE}) ?(?:{_LABEL})?|(?:state|county) code|aqsid"
     r"|(?:监测)?(?:站点|点位?)(?:名称|编码|编号)?|城市|測站|측정소(?:명|코드)",
     "instrument": rf"poc|sampling ?point(?: id)?|(?:sensors?|device|node|logger) ?(?:{_LABEL}|index)?"

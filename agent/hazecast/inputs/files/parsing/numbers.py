@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from hazecast.arrays import Floats
-from hazecast.errors import InputError
 from hazecast.inputs.files.notes import quoted
+from hazecast.inputs.files.options import QuestionError
 
 _EITHER = r"[1-9]\d{0,2}[.,]\d{3}"  # 1,234 may be a thousand or one
 # A line that starts with a number in which this mark can only be decimal.
@@ -41,9 +41,10 @@ def decimal_marks(columns: Iterable[list[str]], separator: str | None) -> str:
     else:
         doubtful = marks if len(marks) > 1 else ""
     if doubtful and (unclear := re.search(rf"\n-?([1-9]\d{{0,2}}[{doubtful}]\d{{3}})(?![\d.,])", text)):
-        raise InputError(
+        raise QuestionError(
             f"the number {quoted(unclear[1])} may have a decimal mark or a thousands mark; "
-            'pass `decimal="point"` or `decimal="comma"` to say which the decimal mark is'
+            'pass `decimal="point"` or `decimal="comma"` to say which the decimal mark is',
+            decimal="point",
         )
     return marks
 

@@ -7,25 +7,23 @@ import numpy as np
 
 from hazecast.air.quality import CODES, DOUBTFUL_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS
-from hazecast.air.units import MASSES, MIXING_RATIOS, find_unit, scales
+from hazecast.air.units import MASSES, MIXING_RATIOS, MOLAR_MASSES, find_unit, scales
 from hazecast.arrays import Floats
 from hazecast.errors import InputError
-from hazecast.inputs.names import quantity_named
+from hazecast.inputs.names import quantity_named, unit_named
 
 # The bounds of a series' median in each unit. The first is ours; any other must be the only one that fits.
 MEDIANS = {
-    "co": {"mg/m3": (-1, 30), "ug/m3": (80, 50_000)},
     "temperature": {"C": (-90, 45), "K": (200, 330)},
     "humidity": {"%": (1, 110)},
     "pressure": {"hPa": (500, 1100), "Pa": (50_000, 110_000), "kPa": (50, 110), "inHg": (20, 33)},
 }
 MAX_UNIT_LENGTH = 40  # letters
-MIN_CO = 0.02  # mg/m3; the cleanest air on Earth holds twice this
-PPM_BELOW = 0.25  # a gas that hardly ever passes this is not in ug/m3
+MIN_CO, MAX_USUAL_CO = 0.02, 80  # mg/m3; the cleanest air on Earth holds twice the first
 _MICRO_MANGLED = re.compile(r"(?:[^\x00-\x7f]|\?)+g/m(?:[^\x00-\x7f]|[?3])*")  # by a wrong code page
 _AMOUNT = re.compile(r"(?<![\w.])\d[\d.,]* ?(?:pp|[µμum]g|%|°)")
 _MULTIPLE = re.compile(r"(?:[(\[×]|\b(?:in|x)) ?((?:10+|0[.,]0*1) ?(?:pp[bm]|[µμum]g/m.))")  # "in 10 ug/m3"
-_BRACKETED_RATIO = re.compile(r"[(\[]([^()\[\]]*\w/\w[^()\[\]]*)[)\]]")
+_BRACKETED_RATIO = re.compile(r"[(\[]([^()\[\]]*[\w#]/\w[^()\[\]]*)[)\]]")
 
 
 def stated_unit(text: str, quantity: str | None) -> str | None:
@@ -55,7 +53,7 @@ def _check_no_multiple(quantity: str, texts: Iterable[str]) -> None:
 def unit_in_headings(quantity: str, headings: tuple[str, ...]) -> str | None:
     """Return the unit that the headings state. An unknown one comes back as written, to be refused."""
     _check_no_multiple(quantity, headings)
-    known = (stated_unit(heading, quantity) for heading in headings)
+    known = (stated_unit(heading, quantity) or unit_named(heading[:200], quantity) for heading in headings)
     unknown = (found[1] for heading in headings if (found := _BRACKETED_RATIO.search(heading[:200])))
     return next(filter(None, known), next(unknown, None))
 
@@ -76,19 +74,13 @@ def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
 
 
 def unit_of_values(quantity: str, values: Floats) -> str:
-    """Return the unit of a series that states none: ours, unless its values rule that out."""
-    if not len(values):
+    """Return the unit of a series that states none: ours, unless its values rule that out. A gas's is never guessed."""
+    if not len(values) or quantity not in MEDIANS | MOLAR_MASSES:
         return UNITS[quantity]
     median = float(np.median(values))
-    if quantity in MEDIANS:
-        fitting = [unit for unit, (low, high) in MEDIANS[quantity].items() if low < median <= high]
-    else:
-        positive = values[values > 0]
-        like_ppm = "ppm" in scales(quantity) and len(positive) and np.quantile(positive, 0.9) < PPM_BELOW
-        fitting = [] if like_ppm else [UNITS[quantity]]
-    if not fitting:
-        raise InputError(f"{quantity} has no unit, and values around {median:g} are hardly {UNITS[quantity]}")
-    return fitting[0]
+    if fitting := [unit for unit, (low, high) in MEDIANS.get(quantity, {}).items() if low < median <= high]:
+        return fitting[0]
+    raise InputError(f"{quantity} has no unit (its values are around {median:g})")
 
 
 def check_co(values: Floats, unit: str) -> None:
@@ -97,5 +89,5 @@ def check_co(values: Floats, unit: str) -> None:
     if not len(values):
         return
     median = np.median(values)
-    if median > MEDIANS["co"]["ug/m3"][0] or (unit in ("ug/m3", "ppb") and 0 < values.max() < MIN_CO):
+    if median > MAX_USUAL_CO or (unit in ("ug/m3", "ppb") and 0 < values.max() < MIN_CO):
         raise InputError(f"co is hardly in {unit}: that would make it around {median:g} mg/m3")

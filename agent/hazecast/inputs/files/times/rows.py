@@ -14,7 +14,7 @@ from hazecast.errors import InputError
 from hazecast.inputs.files.layout.publishers import PublisherProfile
 from hazecast.inputs.files.layout.table import Column, Table
 from hazecast.inputs.files.notes import Notes, counted, quoted
-from hazecast.inputs.files.options import DateOrder, FileOptions
+from hazecast.inputs.files.options import DateOrder, FileOptions, QuestionError
 from hazecast.inputs.files.parsing.cells import Cells
 from hazecast.inputs.files.parsing.dates import Stamps, read_stamps
 from hazecast.inputs.files.parsing.headings import says
@@ -92,9 +92,10 @@ def read_times(table: Table, profile: PublisherProfile, options: FileOptions, no
     zones, known_zones, source = _zones(table, clock, profile, options)
     if (zoneless := ~np.isnan(stamps.wall) & np.isnan(offset) & (zones < 0)).any():
         row = int(zoneless.argmax())
-        raise InputError(
+        raise QuestionError(
             f"its times, such as {quoted(cells[row])} on line {table.lines[row]}, state no zone; "
-            "pass `timezone=` with the station's zone, such as Asia/Shanghai, UTC or +01:00"
+            "pass `timezone=` with the station's zone, such as Asia/Shanghai, UTC or +01:00",
+            timezone=UTC,
         )
     others = [(other, found) for other in clocks if other is not clock and (found := _try(other, stamps))]
     ends = [found for other, found in others if other.ends and not clock.ends]
@@ -176,11 +177,12 @@ def _zones(
         if known:
             index = np.array([known.index(zone) if zone and zone in known else -1 for zone in zones], np.int64)
             return index[column.cells.codes], known, f"in the zone under {quoted(column.label)}"
+    # A habit of writing UTC says nothing of the station's clock, so that is still asked for.
+    clock_known = options.timezone or options.default_zone or profile.zone is not UTC
     choices = (
         (zone_stated(clock.heading), "as its heading says"),
         (_zone_in_title(table, clock), "as the title says"),
-        # A habit does not say where the station is, so the user is still asked.
-        ((options.timezone or options.default_zone) and profile.zone, f"as {profile.publisher} writes them"),
+        (profile.zone if clock_known else None, f"as {profile.publisher} writes them"),
         (options.timezone, "from `timezone=`"),
         (options.default_zone, "assumed; see `timezone=`"),
     )

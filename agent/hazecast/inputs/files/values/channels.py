@@ -1,7 +1,7 @@
 """The series in a table. A wide table has one in each column, a long one in each set of rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES
@@ -9,10 +9,10 @@ from hazecast.arrays import Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.layout.table import Column, Table
 from hazecast.inputs.files.notes import listed
-from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.options import FileOptions, QuestionError
 from hazecast.inputs.files.parsing.headings import role_of, says, words
 from hazecast.inputs.files.parsing.units import stated_unit
-from hazecast.inputs.names import quantity_named
+from hazecast.inputs.names import is_doubtful, pm1_names, quantity_named
 
 MAX_PARAMETERS = 1000
 _AQS = {"88101": "pm25", "88502": "pm25", "81102": "pm10", "42401": "so2", "42602": "no2", "42101": "co", "44201": "o3"}
@@ -43,6 +43,7 @@ class Channel:
     units: Column | None
     flags: list[Column]
     instrument: str = ""
+    twin: "Channel | None" = None  # the other channel of the same sensor
 
 
 def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOptions) -> list[Channel]:
@@ -51,7 +52,8 @@ def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOp
     named = {
         table.find(name): quantity for quantity, name in options.columns.items() if quantity in QUANTITIES and name
     }
-    wide = {column: found for column in free if (found := named.get(column) or _quantity_in(column))}
+    pm1 = pm1_names([column.name for column in free])
+    wide = {c: found for c in free if (found := named.get(c) or (c.name not in pm1 and _quantity_in(c)))}
     channels = _long_channels(table, rows, free, bool(wide), options)
     if channels:
         wide = {column: quantity for column, quantity in wide.items() if quantity not in POLLUTANTS or column in named}
@@ -65,7 +67,19 @@ def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOp
         name = column.label if column.name else " ".join([*_just_above(column), column.label])
         site = sites.get(column, "")
         channels.append(Channel(quantity, name, site, column, rows, headings, next(iter(units), None), flags))
-    return channels
+    return channels if named else [_without_counts(table, channel) for channel in channels]
+
+
+def _without_counts(table: Table, channel: Channel) -> Channel:
+    """Return a series without the rows of a PPD42NS, which Sensor.Community gives under the headings of masses."""
+    if not (pulses := table.find(f"dur{channel.column.name}")):
+        return channel
+    counted = pulses.cells.each(lambda text: text[:1].isdigit(), bool)[channel.rows]
+    if counted.all():
+        raise InputError(
+            f"{channel.name} holds particle counts, as a PPD42NS gives, and no mass; they cannot be graded"
+        )
+    return replace(channel, rows=channel.rows[~counted])
 
 
 def _just_above(column: Column) -> list[str]:
@@ -75,7 +89,8 @@ def _just_above(column: Column) -> list[str]:
 def _quantity_in(column: Column) -> str | None:
     """Return a column's quantity: by its heading or, if that is only a unit or Value, by the rows around it."""
     if column.role in (None, "time") and (quantity := quantity_named(column.name)):
-        return quantity
+        is_flag = is_doubtful(column.name) and set(column.cells.texts) <= {"", "0", "1"}  # as AirNow's PM10_Measured
+        return None if is_flag else quantity
     if column.name and column.role != "value" and not stated_unit(f"({column.name})", None):
         return None
     return next(filter(None, map(quantity_named, [*_just_above(column), *column.below[:1]])), None)
@@ -129,8 +144,7 @@ def _long_channels(table: Table, rows: Ints, free: list[Column], has_wide: bool,
     parameter = max(meanings, key=lambda column: _richness(meanings[column]), default=None)
     if parameter is None or not meanings[parameter]:
         return []
-    # With no column of values, there is one for each station.
-    values = [value] if value else [c for c in free if c is not parameter and c.role is None and _numeric(c)]
+    values = [value] if value else _unnamed_values([c for c in free if c is not parameter and c.role is None])
     units, flags = next(iter(table.with_role("unit")), None), table.with_role("flag")
     channels = []
     spellings = parameter.cells.rewritten(words)  # PM2.5 and pm2,5 are one series
@@ -141,6 +155,20 @@ def _long_channels(table: Table, rows: Ints, free: list[Column], has_wide: bool,
             site, headings = column.label if len(values) > 1 else "", (name, column.name, *column.below)
             channels.append(Channel(quantity, name, site, column, these, headings, units, flags))
     return channels
+
+
+def _unnamed_values(columns: list[Column]) -> list[Column]:
+    """Return the values of a long table in which none is headed so: a column for each station, or one with no name."""
+    numeric = [column for column in columns if _numeric(column)]
+    if any(column.name for column in numeric):  # "PM2.5 Harbour" is a concentration, and "PM2.5 Latitude" is none
+        return [column for column in numeric if column.name and quantity_named(f"pm25 {column.name}")]
+    varying = [column for column in numeric if len(set(column.sample)) > 1]  # a station's position does not
+    if len(varying) != 1 and len(numeric) > 1:
+        firsts = listed(f"{column.label}: {column.sample[0]}" for column in numeric)
+        raise QuestionError(
+            f'it has no header; say which of {firsts} is the concentration, as in `columns={{"value": "#5"}}`'
+        )
+    return varying or numeric
 
 
 def _parameter_columns(table: Table, free: list[Column], has_wide: bool, options: FileOptions) -> list[Column]:

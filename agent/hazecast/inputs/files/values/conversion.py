@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from hazecast.air.hourly_means import DECIMALS
 from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS
 from hazecast.air.units import MIXING_RATIOS, MOLAR_MASSES, conversion, convert, scales
-from hazecast.arrays import Floats
+from hazecast.arrays import Bools, Floats
 from hazecast.errors import InputError
+from hazecast.inputs.devices.corrections import twins_disagree
 from hazecast.inputs.files.layout.publishers import PublisherProfile
 from hazecast.inputs.files.layout.table import Table
 from hazecast.inputs.files.notes import Notes, counted, listed, quoted
-from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.options import FileOptions, QuestionError
 from hazecast.inputs.files.parsing.cells import Cells
 from hazecast.inputs.files.parsing.headings import says
 from hazecast.inputs.files.parsing.numbers import read_numbers
@@ -33,6 +35,14 @@ _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 COMPASS = {point: 22.5 * step for step, point in enumerate(_POINTS.split())}
 
 
+class Values(NamedTuple):
+    """A number for each of a channel's rows, the rows that the file disowns, and the unit that the numbers had."""
+
+    numbers: Floats
+    invalid: Bools
+    unit: str
+
+
 @dataclass(frozen=True)
 class ValueReader:
     """Reads the series of one table. `marks` are the file's decimal marks."""
@@ -44,22 +54,48 @@ class ValueReader:
     station_file: bool
     notes: Notes
 
-    def read(self, channel: Channel) -> tuple[Floats, str] | None:
-        """Return a value for each row, and the unit they had. None for weather that had to be left out."""
+    def read(self, channels: list[Channel]) -> dict[Channel, Values]:
+        """Return the channels' values, less weather in an unclear unit. Every other unclear unit is asked for."""
+        read: dict[Channel, Values] = {}
+        questions: list[str] = []
+        for channel in channels:
+            quantity = channel.quantity
+            try:
+                read[channel] = self._values(channel)
+            except InputError as error:
+                units = ", ".join(unit for unit in scales(quantity) if unit not in ("ng/m3", "kg/m3", "ppt", "pphm"))
+                problem = f"{str(error).partition(';')[0]}; pass {_unit_argument(quantity)} with one of {units}"
+                if quantity in POLLUTANTS or quantity in self.options.units:
+                    questions.append(
+                        problem + ("" if questions else f', or `columns={{"{quantity}": ""}}` to go without')
+                    )
+                self.notes.add(f"left out {quantity}: {problem}", kind="left_out")
+        if questions or not read:
+            raise QuestionError(*questions or self.notes.lines("left_out"))
+        return self._with_twins(read)
+
+    def _with_twins(self, read: dict[Channel, Values]) -> dict[Channel, Values]:
+        """Return the mean of twin channels, and drop the rows in which they disagree, as in a device's messages."""
+        lasers: dict[int, Bools] = {}  # both sizes come from the same two
+        for channel, (one, invalid, unit) in read.items():
+            apart = lasers.get(id(channel.rows), np.zeros(len(one), bool)) & (channel.quantity == "pm10")
+            if channel.twin:
+                other = self._values(channel.twin).numbers
+                apart |= np.array(list(map(twins_disagree, one.tolist(), other.tolist())), bool)
+                lasers[id(channel.rows)], one = apart, (np.fmin(one, other) + np.fmax(one, other)) / 2
+            if apart.any():
+                self.notes.dropped(f"{counted(apart.sum(), 'row')} as twins_disagree", channel.quantity)
+            read[channel] = Values(np.where(apart, np.nan, one), apart | (invalid & np.isnan(one)), unit)
+        return read
+
+    def _values(self, channel: Channel) -> Values:
         cells = channel.column.cells.take(channel.rows)
         values, own_units = self._numbers(channel, cells)
-        self._drop_codes(channel, values)
-        self._drop_flagged(channel, values)
-        quantity = channel.quantity
-        try:
-            return self._convert(channel, values, self._row_units(channel, own_units))
-        except InputError as error:
-            cause = str(error).partition(";")[0]
-            problem = f"{cause}; pass {_unit_argument(quantity)} with one of {', '.join(scales(quantity))}"
-            if quantity in POLLUTANTS or quantity in self.options.units:
-                raise InputError(f'{problem}, or `columns={{"{quantity}": ""}}` to go without it') from None
-            self.notes.add(f"left out {quantity}: {problem}", kind="left_out")
-            return None
+        invalid = self._odd(channel, cells, values) | self._coded(channel, values)
+        invalid |= self._flagged(channel, ~invalid & ~np.isnan(values))
+        values[invalid] = np.nan
+        numbers, unit = self._convert(channel, values, self._row_units(channel, own_units))
+        return Values(numbers, invalid, unit)
 
     def _numbers(self, channel: Channel, cells: Cells) -> tuple[Floats, Cells]:
         """Return each row's number, and the unit that its cell gives beside it."""
@@ -71,41 +107,39 @@ class ValueReader:
                 units[at] = unit
             else:
                 numbers[at] = np.nan  # 12*, 12(RM) and the like mark invalid values
-        missing = np.flatnonzero(np.isnan(numbers)).tolist()
         if channel.quantity == "wind_direction":
+            missing = np.flatnonzero(np.isnan(numbers)).tolist()
             numbers[missing] = [COMPASS.get(cells.texts[at].upper(), np.nan) for at in missing]
-        odd = np.isin(cells.codes, [at for at in missing if re.search(r"\d", cells.texts[at])])
-        if odd.any():
-            row = int(odd.argmax())
-            self.notes.dropped(
-                f"{counted(odd.sum(), 'cell')} with no plain number, "
-                f"first {quoted(cells[row])} on line {self.table.lines[channel.rows[row]]}",
-                channel.quantity,
-            )
         distinct = Cells.of(units)
         return numbers[cells.codes], Cells(distinct.codes[cells.codes], distinct.texts)
 
-    def _drop_codes(self, channel: Channel, values: Floats) -> None:
+    def _odd(self, channel: Channel, cells: Cells, values: Floats) -> Bools:
+        odd = np.isnan(values)
+        odd[odd] = cells.take(odd).each(lambda text: re.search(r"\d", text) is not None, bool)
+        if odd.any():
+            first = f"first {quoted(cells[row := int(odd.argmax())])} on line {self.table.lines[channel.rows[row]]}"
+            self.notes.dropped(f"{counted(odd.sum(), 'cell')} with no plain number, {first}", channel.quantity)
+        return odd
+
+    def _coded(self, channel: Channel, values: Floats) -> Bools:
         # Before conversion, which would disguise them. A station file's high ones are for quality control.
         high = () if self.station_file or channel.quantity == "pressure" else POSITIVE_CODES
         coded = np.isin(values, NEGATIVE_CODES + high)
         if coded.any():
             codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
             self.notes.dropped(f"{counted(coded.sum(), 'missing-value code')} ({codes})", channel.quantity)
-            values[coded] = np.nan
+        return coded
 
-    def _drop_flagged(self, channel: Channel, values: Floats) -> None:
+    def _flagged(self, channel: Channel, present: Bools) -> Bools:
+        flagged = np.zeros(len(present), bool)
         for column in channel.flags:
-            present = np.flatnonzero(~np.isnan(values))
-            flags = column.cells.take(channel.rows[present])
-            invalid = ~usable(column.name, flags, self.options.flags, self.notes)
-            if invalid.any():
-                self.notes.dropped(
-                    f"{counted(invalid.sum(), 'value')} that "
-                    f"{quoted(column.name)} flags as {listed(flags.take(invalid).texts, 10)} (see `flags=`)",
-                    channel.quantity,
-                )
-                values[present[invalid]] = np.nan
+            flags = column.cells.take(channel.rows)
+            invalid = ~usable(column.name, flags, present, self.options.flags, self.notes) & ~flagged
+            if (lost := invalid & present).any():
+                verdict = f"{quoted(column.name)} flags as {listed(flags.take(lost).texts, 10)} (see `flags=`)"
+                self.notes.dropped(f"{counted(lost.sum(), 'value')} that {verdict}", channel.quantity)
+            flagged |= invalid
+        return flagged
 
     def _row_units(self, channel: Channel, in_cells: Cells) -> Cells:
         """Return the unit that each row gives for itself, if any."""
@@ -151,10 +185,8 @@ class ValueReader:
             return unit, f" (as {self.profile.publisher} writes it; see `units=`)"
         if self.station_file:
             return UNITS[quantity], ""
-        by_volume = any(stated_unit(unit, None) in MIXING_RATIOS for unit in self.options.units.values())
-        if by_volume and quantity in MOLAR_MASSES and len(values):
-            raise InputError(f"{quantity} has no unit, and another gas is in parts by volume")
-        unit = unit_of_values(quantity, values)
+        as_in_station_file = quantity in MOLAR_MASSES and channel.column.name == quantity and self.table.find("time")
+        unit = UNITS[quantity] if as_in_station_file else unit_of_values(quantity, values)
         if unit == UNITS[quantity]:
             return unit, " (assumed; see `units=`)"
         return unit, f" (its values are not {UNITS[quantity]}; for another unit, pass {_unit_argument(quantity)})"

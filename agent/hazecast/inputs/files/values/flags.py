@@ -23,18 +23,22 @@ _LETTERS = {"v": True, "r": True, "p": True, "s": False, "i": False}
 AIRNOW_USABLE = 3  # its QC codes up to here are good, adjusted, averaged and interpolated
 
 
-def usable(heading: str, flags: Cells, given: Mapping[str, str], notes: Notes) -> Bools:
-    """Return whether each row's flag lets its value stand. One that is not understood does, with a note."""
+def usable(heading: str, flags: Cells, present: Bools, given: Mapping[str, str], notes: Notes) -> Bools:
+    """Return whether each row's flag lets its value stand. One that is not understood does, with a note.
+
+    The flags of the rows that have a value, the `present` ones, show what is usual.
+    """
     if any(says(flag, _AIR_QUALITY) for flag in flags.texts):
         return np.ones(len(flags.codes), bool)  # a verdict on the air, not on the measurement
     told = {flag.casefold(): verdict == "valid" for flag, verdict in given.items()}
-    commonest = flags.texts[int(np.bincount(flags.codes).argmax())] if flags.texts else ""
+    beside = flags.take(present)
+    commonest = beside.texts[int(np.bincount(beside.codes).argmax())] if beside.texts else ""
     verdicts = {
         flag: told.get(flag.casefold(), told.get(words(flag).partition(" ")[0], _verdict(flag, heading, commonest)))
         for flag in flags.texts
     }
-    unknown = [flag for flag, verdict in verdicts.items() if verdict is None]
-    if unknown and len(verdicts) > 1:
+    unknown = [flag for flag in beside.texts if verdicts[flag] is None]
+    if unknown and len(beside.texts) > 1:
         notes.add(
             f"kept values that {quoted(heading)} flags as {listed(unknown, 10)}; "
             'if that means invalid, pass `flags={"FLAG": "invalid"}`'

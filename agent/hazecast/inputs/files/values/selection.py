@@ -10,13 +10,14 @@ import numpy as np
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES
 from hazecast.arrays import Floats, Ints
 from hazecast.errors import InputError
+from hazecast.inputs.devices.mapper import DUST
 from hazecast.inputs.files.layout.table import Column, Table
 from hazecast.inputs.files.notes import Notes, counted, listed, quoted
-from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.options import FileOptions, QuestionError
 from hazecast.inputs.files.parsing.cells import Cells
 from hazecast.inputs.files.parsing.headings import says, words
 from hazecast.inputs.files.values.channels import Channel
-from hazecast.inputs.names import SECOND_BEST, name_rank
+from hazecast.inputs.names import SECOND_BEST, is_doubtful, name_rank, without_channel
 
 MAX_INSTRUMENTS = 1000
 _GLUE = " / "
@@ -72,7 +73,8 @@ def _pick(sites: list[str], wanted: str | None) -> str:
     if not found:
         raise InputError(f"it has no station {quoted(wanted or '')}; give `site=` one of {listed(sites)}")
     like = f" like {quoted(wanted)}" if wanted else ""
-    raise InputError(f"it holds {counted(len(found), 'station')}{like}; pick one with `site=NAME`: {listed(found)}")
+    question = f"it holds {counted(len(found), 'station')}{like}; pick one with `site=NAME`: {listed(found)}"
+    raise QuestionError(question, site=found[0])
 
 
 def by_instrument(table: Table, channels: list[Channel], wall: Floats, one_site: bool) -> list[Channel]:
@@ -117,10 +119,27 @@ def choose(table: Table, channels: list[Channel], site: str, options: FileOption
         if name := options.columns.get(quantity):
             rivals = _named(rivals, name, [*(c.label for c in table.columns), *(c.name for c in channels)])
         if len(rivals) > 1:
-            rivals = [channel for channel in rivals if _size(channel)] or rivals[:1]
+            plain = [channel for channel in rivals if name_rank(channel.headings[0]) == 0]
+            rivals = [channel for channel in rivals if not (plain and is_doubtful(channel.headings[0]))]
+            rivals = _paired([channel for channel in rivals if _size(channel)] or rivals[:1])
         if rivals and (best := _best(rivals, bool(site), notes)):
             chosen.append(best)
     return chosen
+
+
+def _paired(rivals: list[Channel]) -> list[Channel]:
+    """Return the series with the channels A and B of one particle sensor made one."""
+    sensors: dict[object, list[Channel]] = {}
+    for channel in rivals:
+        key = (without_channel(channel.name), channel.site, id(channel.rows)) if channel.quantity in DUST else channel
+        sensors.setdefault(key, []).append(channel)
+    paired = []
+    for first, *others in sensors.values():
+        if len(others) == 1 and words(first.name) != words(others[0].name):
+            paired.append(replace(first, name=f"{first.name} + {others[0].name}", twin=others[0]))
+        else:
+            paired += [first, *others]
+    return paired
 
 
 def _of_one_site(channels: list[Channel], site: str, options: FileOptions, notes: Notes) -> list[Channel]:
@@ -186,6 +205,6 @@ def _best(rivals: list[Channel], one_site: bool, notes: Notes) -> Channel | None
     problem = f"it has {len(rivals)} series of {quantity}, perhaps from several stations"
     advice = f"pick one with `site=NAME` or {option}: {listed(channel.name for channel in rivals)}"
     if quantity in POLLUTANTS:
-        raise InputError(f"{problem}; {advice}")
+        raise QuestionError(f"{problem}; {advice}")
     notes.add(f"left out {quantity}: {problem}; {advice}", kind="left_out")
     return None
