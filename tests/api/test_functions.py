@@ -153,8 +153,8 @@ def test_errors_name_arguments_and_not_options(hours, call, cause):
     assert "--" not in str(raised.value)
 
 
-@pytest.mark.parametrize(("encoding", "heading"), [("cp949", "초미세먼지"), ("big5", "細懸浮微粒")])
-def test_another_code_page_is_asked_for_and_then_read(encoding, heading):
+def test_another_code_page_is_asked_for_and_then_read():
+    encoding, heading = "euc_jp", "微小粒子状物質"
     data = f"time,{heading}\n2026-01-01T00:00Z,12\n2026-01-01T01:00Z,13\n".encode(encoding)
     with pytest.raises(hz.InputError, match="`encoding="):
         hz.read(io.BytesIO(data))

@@ -40,7 +40,7 @@ def read(
     CO is in mg/m3 and the other pollutants in ug/m3; `standard` sets the temperature at which ppb is converted.
     Nothing has been through quality control yet. `attrs["notes"]` says how the file was read.
     """
-    hours, notes = _read(source, standard, options)
+    hours, notes, *_ = _read(source, standard, options)
     return _with_notes(hours_frame(hours), notes)
 
 
