@@ -138,8 +138,8 @@ def advance(
             updates.append(episode := updated)
             first = max(first, clock) if episode.evidence.minutes else first
     if recent and recent.sustained and is_news(episode, recent):
-        updates += filter(None, [_step(name, episode, recent.sustained, probability)])
-        episode = updates[-1] if updates else episode
+        updated = _step(name, episode, recent.sustained, probability)
+        return [*updates, updated] if updated else updates
     if episode is None or not episode.active or clock - LIFETIME < episode.evidence.hour <= clock:
         return updates
     if unknown := _update(episode, replace(episode, state="unknown", expires=clock + LIFETIME)):
@@ -151,9 +151,9 @@ def is_news(episode: Episode | None, recent: RecentEvidence) -> bool:
     """Return whether the last minutes would raise an episode, or take it to a worse state or grade."""
     if recent.sustained is None:
         return False
-    if episode is None or episode.state in ("clear", "unknown"):
+    if episode is None or not episode.active:
         return True
-    return bool(recent.sustained.confirmed) and (episode.state == "watch" or recent.severity > episode.severity)
+    return bool(recent.sustained.confirmed) and (episode.state != "warning" or recent.severity > episode.severity)
 
 
 def is_withdrawn(episode: Episode, since_it_began: Iterable[Evidence]) -> bool:
@@ -197,10 +197,12 @@ def _late_exceedance(episode: Episode | None, evidence: Evidence, later: Sequenc
 
 def _unless_contradicted(episode: Episode, updated: Episode, recent: RecentEvidence | None) -> Episode | None:
     """Return the update from an hour that is not above the threshold, or the one that the minutes put in its place."""
-    if recent and recent.mean.above and (episode.state == "warning" or updated.state == "clear"):
+    if recent and recent.mean.above:
         if episode.state == "unknown":
             return None  # until the minutes are sustained, or clean
-        return _update(episode, replace(episode, evidence=recent.mean, expires=recent.mean.hour + LIFETIME))
+        if episode.state == "warning" or updated.state == "clear":
+            evidence = recent.mean if episode.state == "warning" else updated.evidence
+            return _update(episode, replace(episode, evidence=evidence, expires=evidence.hour + LIFETIME))
     # Smoke at an hour's end hardly moves its mean, so that hour is no all-clear from a sensor that has since stopped.
     own_hour = episode.evidence.minutes and updated.evidence.hour == episode.evidence.hour
     return None if own_hour and not (recent and episode.drivers <= recent.mean.measured) else updated
