@@ -50,6 +50,7 @@ class ExceedanceForecast:
     pollutant: str
     onset: int | None
     peak: float
+    provisional: bool = False  # most neighbours have yet to report this hour
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,7 @@ class Evidence:
     clean: Pollutants  # below the threshold by the rule's margin
     exceedance: ExceedanceForecast | None = None
     minutes: int = 0  # if it is not a closed hour: how many of the last minutes it rests on, in the hour under way
+    until: int | None = None  # when those minutes ended
 
 
 @dataclass(frozen=True, slots=True)
@@ -245,7 +247,10 @@ def _conditions(episode: Episode, evidence: Evidence, at_risk: Pollutants, proba
     """Return which conditions of TRANSITIONS an hour meets. `at_risk` are above the threshold, or likely to be."""
     driver_missing = not episode.drivers <= evidence.measured
     recently_at_risk = episode.last_at_risk is not None and evidence.hour - episode.last_at_risk < LEADS * HOUR
-    still_possible = evidence.exceedance is None or evidence.exceedance.chance >= LINGER * probability
+    forecast, before = evidence.exceedance, episode.evidence
+    # A revised forecast alone never withdraws a watch within its own hour.
+    judged_again = evidence.hour == episode.last_at_risk == before.hour and evidence.value == before.value
+    still_possible = forecast is None or forecast.provisional or judged_again or forecast.chance >= LINGER * probability
     return {
         "confirmed": bool(evidence.confirmed),
         "other_at_risk": driver_missing and bool(at_risk - episode.drivers),

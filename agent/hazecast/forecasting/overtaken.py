@@ -5,7 +5,7 @@ with the move. The constants were chosen on the sensors troy-1 and troy-3, where
 lasted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,11 @@ def is_overtaken(running: RunningHour, q10: float, q50: float, q90: float, bands
     values = np.array([level, running.elapsed * running.so_far + (1 - running.elapsed) * level])
     outside = (values > MARGIN * q90) | (values < q10 / MARGIN)
     return bool((outside & (bands.grade(values) != bands.grade(np.array(q50)) if bands else True)).any())
+
+
+def has_moved_on(running: RunningHour, level: float, bands: Bands | None) -> bool:
+    """Return whether the air has left the `level` for which a forecast was revised."""
+    return is_overtaken(replace(running, elapsed=0), level / MARGIN, level, level * MARGIN, bands)
 
 
 def revise(quantiles: Floats, lead: int, running: RunningHour, bands: Bands | None) -> Floats | None:
