@@ -65,7 +65,7 @@ def test_a_backtest_announces_what_the_agent_does_knowing_only_the_past(faulty, 
     pipeline.forecaster.forecast = lambda hours, rows, _: Forecasts(
         *(getattr(faulty.forecasts[faulty.origins == rows[0]][None], field.name) for field in fields(Forecasts))
     )
-    for row, changes in enumerate(replay(faulty.evidence(rule, faulty.rows), rule.probability)):
+    for row, (_, changes) in enumerate(replay(faulty.evidence(rule, faulty.rows), rule.probability)):
         past = faulty.checked.raw.rows(0, row + 1)
         state, events = pipeline.run_one(past).alerts([rule], state, past.last + HOUR)
         episodes = [event.episode for event in events if isinstance(event, PollutionEvent)]

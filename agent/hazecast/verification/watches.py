@@ -1,17 +1,19 @@
 """How an alert rule would have done, by the same episode logic that the agent runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.air.hours import HOUR, LIFETIME, WEEK_HOURS
-from hazecast.alerts.episodes import Episode, Evidence, advance
+from hazecast.alerts.episodes import Episode, Evidence, RecentEvidence, advance, is_news
 from hazecast.arrays import Bools, Floats, Ints
 from hazecast.forecasting.distribution import LEADS
 
 QUIET_HOURS = 6  # at or below the level, before an hour above it is an onset
+
+During = Callable[[int], Iterable[tuple[float, RecentEvidence | None]]]  # moments of an hour; the last is its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +47,34 @@ def share(flags: Bools) -> float:
     return float(flags.mean()) if len(flags) else np.nan
 
 
-def replay(seen: Sequence[Evidence], probability: float) -> Iterator[list[Episode]]:
-    """Yield what is announced after each hour, if each arrives the moment that it ends."""
+def replay(
+    seen: Sequence[Evidence], probability: float, during: During | None = None
+) -> Iterator[tuple[float, list[Episode]]]:
+    """Yield the time and what is announced: when each hour ends and, with `during`, at moments within it."""
     episode, still_current = None, LIFETIME // HOUR - 1
-    for stop, evidence in enumerate(seen, 1):
-        current = seen[max(stop - still_current, 0) : stop]
-        changes = advance("backtest", episode, current, probability, evidence.hour + HOUR)
-        episode = changes[-1] if changes else episode
-        yield changes
+    for row, evidence in enumerate(seen):
+        for time, recent in during(evidence.hour) if during else [(evidence.hour + HOUR, None)]:
+            closed = time >= evidence.hour + HOUR
+            current = seen[max(row + closed - still_current, 0) : row + closed]
+            if closed or (recent and is_news(episode, recent)):
+                changes = advance("backtest", episode, current, probability, evidence.hour + HOUR * closed, recent)
+                episode = changes[-1] if changes else episode
+                yield time, changes
+
+
+def onset_rows(seen: Sequence[Evidence]) -> Ints:
+    """Return the hours above the level that follow QUIET_HOURS observed at or below it."""
+    above = np.array([bool(evidence.above) for evidence in seen])
+    known = np.array([evidence.value is not None for evidence in seen])
+    quiet = sliding_window_view(np.pad(known & ~above, (QUIET_HOURS, 0)), QUIET_HOURS)[:-1].all(axis=1)
+    return np.flatnonzero(above & quiet)
 
 
 def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
     """Return how a rule would have done over the evidence of consecutive hours."""
     issued = np.full(len(seen), -1)  # the row after which the watch in force was issued
     since, messages = -1, 0
-    for row, changes in enumerate(replay(seen, probability)):
+    for row, (_, changes) in enumerate(replay(seen, probability)):
         for episode in changes:
             if episode.notify:
                 since, messages = row if episode.state == "watch" else -1, messages + 1
@@ -69,8 +84,7 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
     known = np.array([evidence.value is not None for evidence in seen])
     chances = np.array([evidence.exceedance.chance if evidence.exceedance else np.nan for evidence in seen])
     comes, judged = _count_ahead(above) > 0, _count_ahead(known) == LEADS
-    quiet = sliding_window_view(np.pad(known & ~above, (QUIET_HOURS, 0)), QUIET_HOURS)[:-1].all(axis=1)
-    before = np.flatnonzero(above & quiet) - 1
+    before = onset_rows(seen) - 1
     forecast = judged & ~above & ~np.isnan(chances)
     return RuleScore(
         hours=len(seen),
