@@ -52,7 +52,7 @@ def assess_hours(
         exceedances = forecast_exceedance(threshold, standard, checked.hours, forecasts, wanted)
 
     highest, trusted = np.fmax.reduce(measures[:2], axis=-1)
-    columns = (highest, (values == highest[..., None]).argmax(axis=-1), _grades(threshold, standard, trusted), masks)
+    columns = (highest, (values == highest[..., None]).argmax(axis=-1), grades_of(threshold, standard, trusted), masks)
     return [
         [
             _evidence(hour, *found, exceedances.get((station, hour)))
@@ -74,7 +74,8 @@ def _bounds(checked: Checked) -> Floats:
     return np.array([values[own], np.minimum(other, values[own]), np.maximum(other, values[own])])
 
 
-def _grades(threshold: Threshold, standard: Standard, values: Floats) -> Ints:
+def grades_of(threshold: Threshold, standard: Standard, values: Floats) -> Ints:
+    """Return the grade of each measure of a threshold, or -1."""
     if threshold.pollutant == INDEX:
         return standard.category_of(values)
     bands = standard.bands(threshold.pollutant)

@@ -54,6 +54,7 @@ SCHEMA: dict[type, dict[str, str]] = {
         "clean": "clean",
         "threat": "exceedance",
         "minutes": "minutes",
+        "until": "until",
     },
     ExceedanceForecast: {"chance": "chance", "pollutant": "pollutant", "onset": "onset", "peak": "peak"},
     SensorState: {"heard": "last_valid", "outage": "outage"},
