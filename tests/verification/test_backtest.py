@@ -65,7 +65,7 @@ def test_the_printed_error_is_that_of_the_written_forecasts_on_valid_hours(done,
     errors = errors[~np.isnan(errors).any(axis=1)]
     line = next(line for line in done.stdout.splitlines() if line.startswith("3 h"))
     assert line.split()[2:5] == [str(len(errors)), f"{errors[:, 0].mean():.1f}", f"({errors[:, 1].mean():.1f})"]
-    for words in ("Standard us-epa", "took out 5 values", "polluted 5%", "day 3", "us-epa index above 100"):
+    for words in ("Standard us-epa", "took out 5 values", "polluted 5%", "day 3", "the US AQI above 100"):
         assert words in done.stdout
 
 
