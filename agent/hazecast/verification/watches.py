@@ -79,7 +79,11 @@ def score_rule(seen: Sequence[Evidence], probability: float) -> RuleScore:
             if episode.notify:
                 since, messages = row if episode.state == "watch" else -1, messages + 1
         issued[row] = since
+    return score_watches(seen, issued, messages)
 
+
+def score_watches(seen: Sequence[Evidence], issued: Ints, messages: int) -> RuleScore:
+    """Return how watches did. `issued` has for each hour the row after which the one in force was issued, or -1."""
     above = np.array([bool(evidence.above) for evidence in seen])
     known = np.array([evidence.value is not None for evidence in seen])
     chances = np.array([evidence.exceedance.chance if evidence.exceedance else np.nan for evidence in seen])
