@@ -16,6 +16,13 @@ from hazecast.alerts.sensors import Outage
 from hazecast.aqi.standards import Level, Standard
 
 NO_VALUE = "-"  # in a rule's own text, for a placeholder that the message has nothing for
+FAULTS = {
+    "saturated_abruptly": (
+        "the {} sensor jumped from clean air to the top of its range, which may be dense smoke or a dirty inlet"
+    ),
+    "sources_disagree": "the {} sensors disagree",
+    "source_failed": "one of the {} sensors has failed, and the others are used",
+}
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ def sensor_text(station: str, outage: Outage) -> str:
     silent = {pollutant for pollutant, fault in outage.faults.items() if fault == "silent"}
     troubles = [f"no usable {_names(silent)} data for 3 hours or more"] if silent else []
     troubles += [
-        f"the {DISPLAY_NAMES[name]} sensor is faulty ({fault} values)"
+        FAULTS.get(fault, "the {} sensor is faulty ({} values)").format(DISPLAY_NAMES[name], fault)
         for name, fault in outage.faults.items()
         if name not in silent
     ]
@@ -137,7 +144,7 @@ class _PollutionWords:
             case "warning":
                 return f"Air-quality warning at {station}: {self._warning()}"
             case "unknown":
-                since = self._clock(self._evidence.hour + HOUR, "%H:%M on %d %b")
+                since = self._clock(self._measured_until, "%H:%M on %d %b")
                 return (
                     f"Air quality at {station} is unknown: no usable {_names(self._episode.drivers)} data since "
                     f"{since}, during an alert. This is not an all-clear."
@@ -201,6 +208,12 @@ class _PollutionWords:
     def _reading(self) -> str:
         value = self._evidence.value
         amount = "not known" if value is None else self._named(value, self._level)
+        if minutes := self._evidence.minutes:
+            span = f"the {minutes} minutes" if minutes > 1 else "the minute"
+            # No standard has an index of minutes, and a rule's running mean is not yet that high.
+            if self._subject.on_index:
+                return f"over {span} to {self._time}, the air matched {amount} on {self._subject.name}"
+            return f"over {span} to {self._time}, {_names({self._subject.threshold.pollutant})} was {amount}"
         return f"{self._subject.name} is {amount} at {self._time}"
 
     def _named(self, value: float, level: Level | None, decimals: int = 1) -> str:
@@ -214,8 +227,11 @@ class _PollutionWords:
 
     @property
     def _time(self) -> str:
-        """When the measurement ended."""
-        return self._clock(self._evidence.hour + HOUR)
+        return self._clock(self._measured_until)
+
+    @property
+    def _measured_until(self) -> float:
+        return self._evidence.until or self._evidence.hour + HOUR
 
     def _clock(self, time: float, form: str = "%H:%M") -> str:
         return f"{datetime.fromtimestamp(time, self._zone):{form}}"

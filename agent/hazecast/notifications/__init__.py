@@ -1,0 +1,1 @@
+"""Alerts for people and agencies: what is worth telling, when, and in what form."""

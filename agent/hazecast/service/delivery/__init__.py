@@ -1,0 +1,1 @@
+"""Gets notifications to the services that the configuration names."""
