@@ -50,7 +50,7 @@ def parse_hours(text: object) -> tuple[time, time]:
     start, stop = time(first % 24, first_minute), time(last % 24, last_minute)
     if start == stop:
         raise ValueError("starts and ends at the same time; leave it out for the whole day")
-    if stop < start and not found[2] and not found[4] and first <= 12 and last:
+    if stop < start and first <= 12 and last and not found[3].startswith("0"):
         raise ValueError('may mean the afternoon or the next morning; write it as in "08:00-16:00"')
     return start, stop
 

@@ -4,7 +4,7 @@ from hazecast.config.schema import Config
 from hazecast.config.stations import Station
 from hazecast.messages.envelope import Message, parse_time
 from hazecast.messages.topics import station_topic
-from hazecast.notifications.cap_types import CapConfig, cap_topic
+from hazecast.notifications.cap_types import CapConfig
 from hazecast.service.delivery.queue import queue_alert
 from hazecast.storage.store import Store
 
@@ -31,6 +31,4 @@ def _queue_cap(store: Store, config: Config, sender: CapConfig, message: Message
         return
     standing = [alert for alert in earlier[:-1] if alert.expires > issued] + earlier[-1:]
     place, position = (station.name, station.config.position) if station else (name, None)
-    alert = cap_alert(message, standing, sender, config.standard, place, position)
-    store.cap_alerts.add(name, rule, alert)
-    store.outbox.add_payload(cap_topic(name, rule), alert.xml)
+    store.cap_alerts.add(name, rule, cap_alert(message, standing, sender, config.standard, place, position))

@@ -3,7 +3,7 @@
 import sqlite3
 
 from hazecast.air.hours import DAY
-from hazecast.notifications.cap_types import CapAlert
+from hazecast.notifications.cap_types import CapAlert, cap_topic
 
 _SELECT = f"SELECT {', '.join(CapAlert._fields)} FROM cap_alerts"  # noqa: S608
 _NEWEST = "number IN (SELECT max(number) FROM cap_alerts GROUP BY station, rule)"
@@ -16,10 +16,11 @@ class CapStore:
         self._db = db
 
     def add(self, station: str, rule: str, alert: CapAlert) -> None:
-        """Store an alert, and delete those of its rule that expired a day before it."""
+        """Store an alert, queue it for the broker, and delete those of its rule that expired a day before it."""
         old = "DELETE FROM cap_alerts WHERE station = ? AND rule = ? AND expires < ?"
         self._db.execute(old, (station, rule, alert.sent - DAY))
         self._db.execute("REPLACE INTO cap_alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (station, rule, *alert))
+        self._db.execute("INSERT INTO outbox (topic, payload) VALUES (?, ?)", (cap_topic(station, rule), alert.xml))
 
     def of_episode(self, station: str, rule: str, episode: str) -> list[CapAlert]:
         """Return an episode's alerts, the oldest first."""
