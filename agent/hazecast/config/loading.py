@@ -6,7 +6,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from hazecast.alerts.rules import threshold_of
+from hazecast.alerts.rules import SENSOR_RULE, threshold_of
+from hazecast.config.notify import unknown_names
 from hazecast.config.schema import Config
 from hazecast.errors import InputError
 from hazecast.text import read_toml
@@ -23,6 +24,9 @@ def load_config(path: Path) -> Config:
         problems += describe_problems(error, _keys_at)
     else:
         problems += _unfit_rules(config)
+        fixed = not any(station.per_device for station in config.stations)
+        stations = {station.id for station in config.stations} if fixed else None
+        problems += unknown_names(config.notify, stations, [*(rule.id for rule in config.rules), SENSOR_RULE])
     if problems:
         raise InputError("\n  ".join([f"{path} cannot be used:", *problems]))
     return config

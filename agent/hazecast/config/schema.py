@@ -24,8 +24,10 @@ from hazecast.air.quantities import POLLUTANTS, parse_quantity
 from hazecast.alerts.rules import Rule, default_rules
 from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import Standard, load_standard
+from hazecast.config.notify import MAX_ROUTES, NotifyConfig, NotifyRoute, notify_routes
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source
+from hazecast.notifications.cap_types import CapConfig
 from hazecast.validation import ExistingPath, RelativePath
 
 DEVICE = "{device}"
@@ -172,6 +174,13 @@ class Config(Section):
     web: WebConfig | None = None
     stations: list[StationConfig] = Field(alias="station", min_length=1, max_length=MAX_STATIONS)
     alerts: tuple[Rule, ...] = Field(default=(), alias="alert")
+    notify: tuple[NotifyConfig, ...] = Field(default=(), max_length=MAX_ROUTES)
+    cap: CapConfig | None = None
+
+    @cached_property
+    def routes(self) -> tuple[NotifyRoute, ...]:
+        """The notification routes. Their URLs are read on first use, so that only the commands that send need them."""
+        return tuple(notify_routes(self.notify, {station.id: station.timezone for station in self.stations}))
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:

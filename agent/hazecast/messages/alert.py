@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import tzinfo
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, NotRequired, cast
 
 from pydantic import Field
 
@@ -38,6 +38,7 @@ class AlertMessage(Envelope):
     unit: str | None
     above: float | None
     hour: Time | None  # the latest hour that bore on the alert
+    minutes: NotRequired[int | None]  # if it rests on the last minutes and not on a closed hour: how many
     value: float | None
     grade: int | None
     label: str | None
@@ -49,7 +50,7 @@ class AlertMessage(Envelope):
     faults: dict[str, str]
 
 
-_DETAILS = ("standard", "pollutant", "window", "unit", "above", "hour", "value", "grade", "label")
+_DETAILS = ("standard", "pollutant", "window", "unit", "above", "hour", "minutes", "value", "grade", "label")
 _NO_DETAILS = dict.fromkeys((*_DETAILS, "probability", "onset", "peak")) | {"suspect": False}
 
 
@@ -82,6 +83,7 @@ def alert_message(
         "unit": UNITS.get(threshold.pollutant),
         "above": round(threshold.above, 4),
         "hour": rfc3339(evidence.hour, zone),
+        "minutes": evidence.minutes or None,
         "value": round(evidence.value, 2) if observed and evidence.value is not None else None,
         "grade": evidence.severity if level else None,
         "label": level.label if level else None,

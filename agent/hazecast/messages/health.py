@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from secrets import token_hex
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -17,6 +17,7 @@ HEARTBEAT_LIFETIME = 180
 
 
 Status = Literal["ok", "faulty", "maintenance", "stale", "no_data"]
+SkillSource = Literal["issued", "backtest"]
 
 
 class RecentSkill(TypedDict):
@@ -40,6 +41,7 @@ class HealthBody(TypedDict):
     last_rejection: str | None
     model: str | None
     skill: dict[str, RecentSkill]
+    skill_source: NotRequired[SkillSource]  # 0.1.0 has none, and gives a backtest
 
 
 class HealthMessage(Envelope, HealthBody):
@@ -74,6 +76,7 @@ def health_message(
     model: str | None,
     skill: Mapping[str, Skill],
     issued: float,
+    skill_source: SkillSource = "backtest",
 ) -> HealthMessage:
     """Return a station's `health` message."""
 
@@ -95,6 +98,7 @@ def health_message(
         "skill": {
             name: {"skill": one.skill, "coverage": one.coverage, "cases": one.cases} for name, one in skill.items()
         },
+        "skill_source": skill_source,
     }
     if maintenance_until is not None:
         body["status"] = "maintenance"

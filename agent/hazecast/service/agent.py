@@ -49,6 +49,11 @@ class Agent:
         self._backlog, self._sender = BacklogTracker(), OutboxSender(self._connection)
         self._heartbeat = Heartbeat(name, self._connection, self._backlog, self.health)
         self._buffer = WriteBuffer()
+        self._dispatcher = None
+        if config.routes:
+            from hazecast.service.delivery.dispatcher import Dispatcher
+
+            self._dispatcher = Dispatcher(config, self._registry.stations, self.health)
 
         self._session: StoreSession | None = None
         self._check_database = is_small(config.state_dir)
@@ -82,6 +87,8 @@ class Agent:
         if self._storage_retry.expired:
             with self._surviving_storage_failure():
                 wait = self._use_store(self._session or self._open_session(), burst=len(messages) >= BURST)
+                if self._dispatcher and self._session:
+                    wait = min(wait, self._dispatcher.work(self._session.store, self._clock()))
 
         self._heartbeat.publish_if_changed(self._clock())
         self.health.last_tick = time.monotonic()
@@ -93,6 +100,8 @@ class Agent:
         if step := self._clock_monitor.step():
             self._clock_step += step
             self._backlog.on_clock_step(step)
+            if self._dispatcher:
+                self._dispatcher.on_clock_step()
         if self._connection.take_new_connection():  # before any heartbeat: `online` promises the subscriptions
             self._on_connect()
         if self._periodic.fire() or step:
@@ -196,7 +205,11 @@ class Agent:
                 with session.store.transaction():
                     self._sender.update(session.store.outbox, stations=())
                     session.store.set_meta("caught_up", self._backlog.caught_up)
+                if self._dispatcher:
+                    self._dispatcher.finish(session.store, self._clock())
             session.store.close()
+        if self._dispatcher:
+            self._dispatcher.close()
         self._connection.close()
         self.health.connected = False
         log.info("stopped")

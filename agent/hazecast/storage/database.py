@@ -70,6 +70,34 @@ MIGRATIONS = (
         FROM retained WHERE topic = 'hazecast/' || stations.id || '/forecast' AND json_valid(CAST(payload AS TEXT))
     ), status);
     """,
+    """
+    CREATE TABLE issued_forecasts (
+        station TEXT, origin INTEGER, standard TEXT NOT NULL, model TEXT NOT NULL,
+        ranges BLOB NOT NULL, chances BLOB NOT NULL,  -- as verification/record.py packs them
+        PRIMARY KEY (station, origin)
+    ) WITHOUT ROWID;
+    CREATE TABLE issued_outlooks (
+        station TEXT, origin INTEGER,  -- days since 1970
+        standard TEXT NOT NULL, days TEXT NOT NULL,  -- JSON: for each day, name -> [low, median, high]
+        PRIMARY KEY (station, origin)
+    ) WITHOUT ROWID;
+    CREATE TABLE issued_alerts (station TEXT NOT NULL, issued INTEGER NOT NULL, message TEXT NOT NULL);
+    CREATE INDEX issued_alerts_station ON issued_alerts (station, issued);
+
+    CREATE TABLE deliveries (
+        route TEXT, station TEXT, rule TEXT, heard TEXT NOT NULL,  -- JSON: what the route knows
+        due REAL, message TEXT NOT NULL,  -- the latest message, and since when it is to be told
+        PRIMARY KEY (route, station, rule)
+    );
+    CREATE INDEX deliveries_due ON deliveries (route, due) WHERE due NOT NULL;
+
+    CREATE TABLE cap_alerts (
+        number INTEGER PRIMARY KEY, station TEXT NOT NULL, rule TEXT NOT NULL, identifier TEXT NOT NULL UNIQUE,
+        episode TEXT NOT NULL, reference TEXT NOT NULL, headline TEXT NOT NULL, sent REAL NOT NULL,
+        expires REAL NOT NULL, xml BLOB NOT NULL
+    );
+    CREATE INDEX cap_alerts_rule ON cap_alerts (station, rule);
+    """,
 )
 
 

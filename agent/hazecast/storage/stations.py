@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from hazecast.alerts.evaluation import AlertState
 from hazecast.forecasting.hourly.calibration import Skill
 from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.messages.health import SkillSource
 from hazecast.storage.alert_state import dump_alert_state, load_alert_state
 
 _SCORES_KEY = "checks"
@@ -20,6 +21,7 @@ class StationStatus:
     faults: dict[str, list[str]] = field(default_factory=dict)
     skill: dict[str, Skill] = field(default_factory=dict)
     forecast_origin: int | None = None  # of the last forecast that was published
+    skill_source: SkillSource = "backtest"
 
 
 _STATUS = TypeAdapter(StationStatus)

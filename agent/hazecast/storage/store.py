@@ -4,10 +4,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
+from hazecast.storage.cap_alerts import CapStore
 from hazecast.storage.database import open_database, read_database, transaction
+from hazecast.storage.deliveries import DeliveryStore
 from hazecast.storage.hours import HourStore
 from hazecast.storage.outbox import Outbox, RetainedMessages
 from hazecast.storage.readings import OpenHours, Quarantine, ReadingStore
+from hazecast.storage.record import RecordStore
 from hazecast.storage.stations import StationStore
 
 HOURS_WITH_READINGS = 7 * 24
@@ -21,6 +24,7 @@ class Store:
         self.readings, self.quarantine, self.open_hours = ReadingStore(db), Quarantine(db), OpenHours(db)
         self.hours, self.stations = HourStore(db), StationStore(db)
         self.outbox, self.retained = Outbox(db), RetainedMessages(db)
+        self.record, self.deliveries, self.cap_alerts = RecordStore(db), DeliveryStore(db), CapStore(db)
 
     def __enter__(self) -> Self:
         return self
@@ -54,4 +58,7 @@ class Store:
         self.hours.seal(station, last)
         self.readings.delete(station, 0, last)
         last = self.hours.hour_before_newest(station, keep_hours)
-        return 0 if last is None else self.hours.delete_until(station, last)
+        if last is None:
+            return 0
+        self.record.delete_until(station, last)
+        return self.hours.delete_until(station, last)

@@ -111,12 +111,16 @@ class ForecastCases:
 
 def forecast_cases(pollutant: str, hours: Hours, forecasts: GradedForecasts, bands: Bands | None) -> ForecastCases:
     """Return one pollutant's forecasts beside the hours that followed them."""
-    rows = (forecasts.origins - hours.start) // HOUR
-    values = hours.rows(0, len(hours) + LEADS)[pollutant]
-    observed = values[rows[:, None] + np.arange(1, LEADS + 1)]
     chances = forecasts.probabilities[:, COLUMN[pollutant], :, : len(bands.levels) if bands else 1]
-    last = np.broadcast_to(values[rows, None], observed.shape)
+    observed, last = outcomes(hours, pollutant, forecasts.origins)
     return ForecastCases(pollutant, bands, forecasts.ranges[:, COLUMN[pollutant]], chances, observed, last)
+
+
+def outcomes(hours: Hours, pollutant: str, origins: Ints) -> tuple[Floats, Floats]:
+    """Return what was observed after each origin, and what persistence forecast, both as [origin, lead]."""
+    rows, values = (origins - hours.start) // HOUR, hours.rows(0, len(hours) + LEADS)[pollutant]
+    observed = values[rows[:, None] + np.arange(1, LEADS + 1)]
+    return observed, np.broadcast_to(values[rows, None], observed.shape)
 
 
 def coverage(low: Floats, high: Floats, observed: Floats) -> float:

@@ -8,21 +8,24 @@ from hazecast.air.hours import HOUR, Hours, is_current
 from hazecast.alerts.evaluation import AlertState
 from hazecast.config.schema import Config
 from hazecast.config.stations import Station
+from hazecast.forecasting.hourly.calibration import Skill
 from hazecast.messages.alert import alert_message
 from hazecast.messages.envelope import Message, encode, if_current
 from hazecast.messages.forecast import forecast_message
-from hazecast.messages.health import health_message
+from hazecast.messages.health import SkillSource, health_message
 from hazecast.messages.home_assistant import home_assistant
 from hazecast.messages.now import now_message
 from hazecast.messages.outlook import outlook_message
 from hazecast.messages.topics import station_topic
 from hazecast.pipeline.batch import StationBatch, StationInfo
 from hazecast.pipeline.run import Pipeline, StationResult
+from hazecast.service.announcing import announce_alert
 from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.identity import agent_id
 from hazecast.storage.stations import StationStatus
 from hazecast.storage.store import Store
+from hazecast.verification.record import SKILL_HOURS, issued_skill
 
 
 class StationPublisher:
@@ -76,7 +79,8 @@ class StationPublisher:
         alerts = self._publish_alerts(station, result, now)
         if include_daily and (outlook := outlook_message(station.id, result.outlooks, result.standard, zone, now)):
             self._queue(station, "outlook", if_current(outlook, now))
-        status = StationStatus(_faults(result, closed, alerts), result.skill if include_daily else before.skill, origin)
+        skill, source = self._skill(station, result) if include_daily else (before.skill, before.skill_source)
+        status = StationStatus(_faults(result, closed, alerts), skill, origin, skill_source=source)
         self._publish_health(station, last, status, now)
         store.stations.save(station.id, alerts, status)
         store.stations.save_score_cache(station.id, result.station.scores)
@@ -104,7 +108,7 @@ class StationPublisher:
             message = alert_message(
                 station.id, event, result.standard, station.zone, now, name=station.name, rules=self._config.rules
             )
-            self._queue(station, f"alert/{message['rule']}", message)
+            announce_alert(self._store, self._config, message, now, station)
         return state
 
     def _publish_health(self, station: Station, last: int | None, status: StationStatus, now: float) -> None:
@@ -124,6 +128,7 @@ class StationPublisher:
             last_rejection=self._health.last_rejection.get(station.id),
             model=bundle.name if bundle else None,
             skill=status.skill,
+            skill_source=status.skill_source,
             issued=now,
         )
         self._queue(station, "health", message)
@@ -131,6 +136,13 @@ class StationPublisher:
     def _queue(self, station: Station, kind: str, message: Message | None) -> None:
         if message:
             self._store.outbox.add(station.id, station_topic(station.id, kind), message)
+            self._store.record.add(kind, message)
+
+    def _skill(self, station: Station, result: StationResult) -> tuple[dict[str, Skill], SkillSource]:
+        """Return how the issued forecasts did or, until there are enough, how the model would have done."""
+        hours = result.checked.hours
+        issued = issued_skill(self._store.record.forecast_rows(station.id, hours.last - SKILL_HOURS * HOUR), hours)
+        return (issued, "issued") if issued else (result.skill, "backtest")
 
 
 def _faults(result: StationResult, closed: ClosedHour, alerts: AlertState) -> dict[str, list[str]]:
