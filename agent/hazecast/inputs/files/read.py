@@ -10,6 +10,7 @@ import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, rfc3339
 from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.samples import Samples
 from hazecast.arrays import Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.hourly import empty_hours, fill
@@ -21,6 +22,7 @@ from hazecast.inputs.files.notes import Notes, counted, duration, listed, quoted
 from hazecast.inputs.files.options import FileOptions, QuestionError
 from hazecast.inputs.files.parsing.headings import run_together, words
 from hazecast.inputs.files.parsing.numbers import decimal_marks, read_numbers
+from hazecast.inputs.files.samples import samples_of
 from hazecast.inputs.files.series import Series, place_in_time
 from hazecast.inputs.files.times.columns import find_time_columns
 from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes, read_times
@@ -47,6 +49,7 @@ class ReadResult(NamedTuple):
     notes: list[str]
     series: Sequence[Series] = ()
     extras: Mapping[str, Series] = {}
+    samples: Mapping[str, Samples] = {}
 
 
 def read_hours(source: Path | IO[bytes], options: FileOptions) -> ReadResult:
@@ -128,7 +131,7 @@ def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
     for column in extra if station_file else ():
         numbers = read_numbers(column.cells.texts, marks)[0][column.cells.codes[next(iter(read)).rows]]
         extras[column.name] = replace(series[0], quantity=column.name, values=numbers, invalid=None)
-    return ReadResult(hours, notes.lines(), series, extras)
+    return ReadResult(hours, notes.lines(), series, extras, samples_of(series))
 
 
 def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, notes: Notes) -> Table:
