@@ -12,7 +12,7 @@ from hazecast.errors import HazecastError, InputError
 
 if TYPE_CHECKING:
     from hazecast.api.backtest_result import BacktestResult
-    from hazecast.api.functions import backtest, forecast, grade, load_model, outlook, read
+    from hazecast.api.functions import backtest, backtest_network, forecast, grade, load_model, outlook, read
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "HazecastError",
     "InputError",
     "backtest",
+    "backtest_network",
     "forecast",
     "grade",
     "load_model",

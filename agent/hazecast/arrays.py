@@ -18,8 +18,10 @@ class Stacked:
     """A base for dataclasses whose arrays share their first axes. Indexing one indexes all of its arrays."""
 
     def __getitem__(self, key: Key | tuple[Key, ...]) -> Self:
-        parts = (getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
-        return type(self)(*(part[key] if isinstance(part, np.ndarray | Stacked) else part for part in parts))
+        parts = ((field.name, getattr(self, field.name)) for field in fields(self))  # type: ignore[arg-type]
+        return type(self)(
+            **{name: part[key] if isinstance(part, np.ndarray | Stacked) else part for name, part in parts}
+        )
 
 
 def present(values: Float32Array) -> Float32Array:

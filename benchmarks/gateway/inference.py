@@ -12,7 +12,7 @@ from bench import Bench, Row
 from hazecast.air.quality import check
 from hazecast.forecasting.bundle import Bundle, load_bundle
 from hazecast.forecasting.forecaster import Forecaster
-from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.forecasting.score_cache import ScoreCache
 from hazecast.inputs.station_file import station_csv
 from support.harness import NOON
 

@@ -25,9 +25,9 @@ def edit_manifest(folder, change):
 
 def test_the_starter_is_whole_and_fits_a_gateway():
     starter = load_bundle()
-    assert tuple(starter.networks) == POLLUTANTS
+    assert tuple(starter.networks) == (*POLLUTANTS, "neighbours")
     assert starter.outlook
-    assert len({starter.manifest["checksums"][name] for name in MODEL_FILES.values()}) == len(POLLUTANTS)
+    assert len({starter.manifest["checksums"][name] for name in MODEL_FILES.values()}) == len(POLLUTANTS) + 1
     assert {"data", "hyperparameters", "validation"} <= set(starter.manifest)
     assert sum(path.stat().st_size for path in STARTER.iterdir()) <= 3_000_000
 
@@ -57,7 +57,7 @@ def test_a_network_that_answers_differently_is_found(copy):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest.update(format=2), "its format is 2"),
+        (lambda manifest: manifest.update(format=3), "its format is 3"),
         (lambda manifest: manifest.pop("checksums"), "it lacks 'checksums'"),
         (lambda manifest: manifest["checksums"].update({"../outside": ""}), "does not describe a bundle"),
     ],

@@ -16,7 +16,7 @@ from hazecast.forecasting.distribution import LEADS, METHODS, PEAK, Q10, Q50, Q9
 from hazecast.forecasting.forecaster import Forecaster
 from hazecast.forecasting.hourly.features import HISTORY_HOURS, build_features
 from hazecast.forecasting.hourly.outputs import observed_after
-from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.forecasting.score_cache import ScoreCache
 from hazecast.inputs.simulated import simulate
 from support.factories import made_up_hours
 

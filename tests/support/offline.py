@@ -8,6 +8,7 @@ from hazecast.mqtt.connection import InboundMessage
 from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.ingest.routing import RoutedMessage
+from hazecast.service.neighbours.intake import ReportIntake
 from hazecast.service.session import StoreSession
 from support.harness import ONE_STATION, Agent
 
@@ -19,7 +20,7 @@ class OfflineAgent:
         models = LoadedModels(config, self.health)
         models.refresh()
         self.session = StoreSession(config, self.registry, models, self.health, now)
-        self.store = self.session.store
+        self.store, self._reports = self.session.store, ReportIntake(config, self.registry.stations, self.health)
 
     def __enter__(self):
         return self
@@ -35,6 +36,13 @@ class OfflineAgent:
     def deliver(self, topic, payload, now, *, periodic=True, **options):
         self.session.recorder.record([self.routed(topic, payload, now, **options)])
         self.run_at(now, periodic=periodic)
+
+    def hear(self, station, message, now):
+        """Receive the `now` message of another agent's station."""
+        payload = message if isinstance(message, bytes) else json.dumps(message).encode()
+        self._reports.add(self.routed(f"hazecast/{station}/now", payload, now).message)
+        self._reports.save(self.store, self.session.worker.neighbours)
+        self.run_at(now, periodic=False)
 
     def send(self, reading, now, station="yard", **options):
         self.deliver(f"hazecast/{station}/reading", json.dumps(reading).encode(), now, **options)

@@ -15,6 +15,7 @@ from hazecast.inputs.simulated import simulate
 from hazecast.inputs.station_file import station_csv
 
 pytest.importorskip("optuna")
+from support.networks import write_network
 
 
 def write(path, hours):
@@ -79,11 +80,16 @@ def test_bad_input_is_explained(hazecast, tmp_path, days, options, cause):
 
 def test_the_starter_recipe_runs(tmp_path):
     files = [write(tmp_path / f"{seed}.csv", simulate(24 * 20, seed=seed)) for seed in range(7)]
+    files += [write_network(tmp_path / name, 24 * 20, seed=seed) for seed, name in enumerate(("north", "south"), 7)]
     command = [sys.executable, "-m", "hazecast_training.starter", *files, "--out", tmp_path / "starter"]
     done = subprocess.run(
-        [*command, "--examples", "20000", "--trials", "1"], capture_output=True, text=True, check=False
+        [*command, "--examples", "20000", "--trials", "1", "--neighbour-examples", "5000"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 0, done.stderr
     bundle = load_bundle(tmp_path / "starter")
-    assert len(bundle.networks) == 6
+    assert set(MODEL_FILES.values()) <= set(bundle.manifest["checksums"])
+    assert not (tmp_path / "starter" / ".unfinished").exists()
     assert bundle.manifest["validation"]["o3"]["skill"] > 0

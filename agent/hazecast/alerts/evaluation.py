@@ -8,6 +8,7 @@ import numpy as np
 from hazecast.air.hours import DAY, LIFETIME, Hours
 from hazecast.air.quality import Checked
 from hazecast.air.quantities import POLLUTANTS
+from hazecast.alerts.causes import NeighbourCause
 from hazecast.alerts.episodes import Episode, Evidence, advance, end, is_withdrawn
 from hazecast.alerts.rules import Rule, Threshold, threshold_of
 from hazecast.alerts.sensors import Outage, SensorState, update_sensor_state
@@ -25,6 +26,7 @@ class PollutionEvent:
     rule: str
     threshold: Threshold
     episode: Episode
+    cause: NeighbourCause | None = None  # for the event's words; it is not stored
 
 
 AlertEvent = PollutionEvent | Outage

@@ -1,5 +1,7 @@
 """Turns hourly forecasts into the chance that a threshold is exceeded within six hours."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hazecast.air.hours import HOUR, Hours
@@ -29,6 +31,8 @@ def forecast_exceedance(
         measures = measure(threshold, standard, continue_paths(past[some][:, 1:], ahead))
         unfounded = np.isnan(ahead[:, 0, 0] + past[some][:, -1])
         likeliest = _likeliest(threshold, times, np.where(unfounded[:, None, None], np.nan, measures))
+        for place in np.flatnonzero(forecasts.neighbour_effect.provisional[some]) if forecasts.neighbour_effect else ():
+            likeliest[place] = replace(likeliest[place], provisional=True)
         found |= {(station, time): one for station, time, one in zip(some[0].tolist(), times, likeliest, strict=True)}
     return {place: one for place, one in found.items() if one.chance >= 0}
 

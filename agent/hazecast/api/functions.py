@@ -1,12 +1,14 @@
 """The public functions. Each raises `hazecast.InputError`, with the cause and the fix, on input that it cannot use.
 
-`hours` is a DataFrame with a time-zone-aware index, the path of a file, or a file opened in binary mode.
+`hours` is a DataFrame with a time-zone-aware index, the path of a file, a file opened in binary mode, or a
+network folder, in which `site` picks the station and the others are its neighbours.
 `standard` is a built-in one's name or the path of your own table. `model` is a bundle's folder, or what
 `load_model` returned; by default it is the starter. The other keywords are those of `read`.
 """
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import Unpack
 
 import pandas as pd
@@ -18,13 +20,14 @@ from hazecast.api.arguments import (
     StandardLike,
     TimeLike,
     to_bundle,
-    to_hours,
     to_options,
     to_standard,
 )
 from hazecast.api.backtest_result import BacktestResult
 from hazecast.api.frames import forecasts_frame, hours_frame, outlook_frame
+from hazecast.api.networks import by_station, each_station
 from hazecast.api.runs import RuleLike, grade_all, run_latest, score_history
+from hazecast.api.sites import Site, is_network, to_site
 from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.errors import InputError
 from hazecast.forecasting.bundle import Bundle
@@ -63,10 +66,20 @@ def forecast(
     """Return the six hours after the last one with a valid pollutant, a row for each pollutant and lead.
 
     `q10`, `q50` and `q90` are quantiles of the hour's mean, `grade` is the likeliest grade, and `p0`, `p1` and so
-    on are the probabilities of the grades.
+    on are the probabilities of the grades. `attrs["neighbours"]` names the neighbours that were used. A network
+    folder with no `site` gives every station's rows, after a column `station`.
     """
-    given = _read(hours, standard, options)
-    return _with_notes(forecasts_frame(run_latest(_pipeline(standard, model), given.hours)), given.notes)
+    pipeline = _pipeline(standard, model)
+    checked = to_options(options, pipeline.standard.celsius)
+    if is_network(hours) and not checked.site:
+        notes: list[str] = []
+        frames = each_station(hours, checked, lambda site: forecasts_frame(run_latest(pipeline, site)), notes)
+        return _with_notes(by_station(dict(frames)), notes)
+    site = to_site(hours, checked)
+    result = run_latest(pipeline, site)
+    frame = _with_notes(forecasts_frame(result), site.read.notes)
+    frame.attrs["neighbours"] = result.neighbours_used
+    return frame
 
 
 def outlook(
@@ -78,7 +91,7 @@ def outlook(
 ) -> pd.DataFrame:
     """Return the three local days after the last complete one: the daily index, and each pollutant's quantiles."""
     given = _read(hours, standard, options)
-    result = run_latest(_pipeline(standard, model), given.hours)
+    result = run_latest(_pipeline(standard, model), Site(given))
     if pd.isna(result.outlooks.values).all():
         raise InputError(
             "an outlook needs a complete local day in the last four weeks, and values in the last two days"
@@ -105,8 +118,26 @@ def backtest(
     """
     pipeline = _pipeline(standard, model)
     checked = to_options(options, pipeline.standard.celsius)
-    given = to_hours(hours, checked)
-    return score_history(pipeline, given, checked, since=since, until=until, rules=rules, compare=compare)
+    site = to_site(hours, checked)
+    return score_history(pipeline, site, checked, since=since, until=until, rules=rules, compare=compare)
+
+
+def backtest_network(
+    folder: str | os.PathLike[str],
+    *,
+    since: TimeLike = None,
+    until: TimeLike = None,
+    standard: StandardLike = DEFAULT_STANDARD,
+    model: ModelLike = None,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Return `backtest`'s summary for every station of a network folder, a row for each station and pollutant."""
+    pipeline, notes = _pipeline(standard, model), list[str]()
+    checked = to_options(options, pipeline.standard.celsius)
+    results = each_station(
+        folder, checked, partial(score_history, pipeline, options=checked, since=since, until=until), notes
+    )
+    return _with_notes(by_station({station: result.summary for station, result in results}), notes)
 
 
 def load_model(folder: str | os.PathLike[str] | None = None) -> Bundle:
@@ -115,7 +146,7 @@ def load_model(folder: str | os.PathLike[str] | None = None) -> Bundle:
 
 
 def _read(source: HoursLike, standard: StandardLike, options: ReadOptions) -> ReadResult:
-    return to_hours(source, to_options(options, to_standard(standard).celsius))
+    return to_site(source, to_options(options, to_standard(standard).celsius)).read
 
 
 def _pipeline(standard: StandardLike, model: ModelLike) -> Pipeline:

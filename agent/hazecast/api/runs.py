@@ -13,10 +13,10 @@ from hazecast.api.arguments import HoursLike, TimeLike, to_bytes, to_time
 from hazecast.api.backtest_result import BacktestResult
 from hazecast.api.frames import grades_frame
 from hazecast.api.grade_notes import grade_notes
+from hazecast.api.sites import Site
 from hazecast.aqi.standards import Standard
 from hazecast.errors import InputError
 from hazecast.inputs.files.options import FileOptions
-from hazecast.inputs.files.read import ReadResult
 from hazecast.inputs.forecast_file import read_forecasts
 from hazecast.pipeline.batch import StationInfo
 from hazecast.pipeline.run import Pipeline, StationResult
@@ -35,9 +35,10 @@ def grade_all(hours: Hours, standard: Standard) -> tuple[pd.DataFrame, list[str]
     return grades_frame(result), grade_notes(result)
 
 
-def run_latest(pipeline: Pipeline, hours: Hours, station: str = "station") -> StationResult:
+def run_latest(pipeline: Pipeline, site: Site) -> StationResult:
     """Return the results as of the last hour that has a valid pollutant."""
-    result = pipeline.run_one(hours, station=StationInfo(station))
+    hours = site.read.hours
+    result = pipeline.run_one(hours, station=site.info(hours, hours.until_last_pollutant().last))
     if not len(result.origins):
         raise InputError(f"there is no usable value to forecast from; it takes one of {', '.join(POLLUTANTS)}")
     count = int(result.origins[0]) + 1
@@ -55,7 +56,7 @@ def hours_before(hours: Hours, until: TimeLike) -> Hours:
 
 def score_history(
     pipeline: Pipeline,
-    read: ReadResult,
+    site: Site,
     options: FileOptions,
     *,
     since: TimeLike = None,
@@ -65,11 +66,11 @@ def score_history(
     station: StationInfo | None = None,
 ) -> BacktestResult:
     """Return the backtest of a station's hours, as `hazecast.backtest` describes it."""
-    hours = hours_before(read.hours, until)
+    hours = hours_before(site.read.hours, until)
     first = None if since is None else to_time(since, hours.zone, "since")
     in_force = default_rules(pipeline.standard) if rules is None else _to_rules(rules)
-    backtest = run_backtest(pipeline, hours, in_force, first, station)
-    return BacktestResult(backtest, [] if compare is None else _compare(backtest, compare, options), read.notes)
+    backtest = run_backtest(pipeline, hours, in_force, first, site.info(hours, first or hours.start, station))
+    return BacktestResult(backtest, [] if compare is None else _compare(backtest, compare, options), site.read.notes)
 
 
 def _to_rules(rules: Iterable[RuleLike]) -> list[Rule]:

@@ -26,6 +26,7 @@ from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import Standard, load_standard
 from hazecast.config.notify import MAX_ROUTES, NotifyConfig, NotifyRoute, notify_routes
 from hazecast.errors import InputError
+from hazecast.forecasting.neighbours.selection import MAX_NEIGHBOURS
 from hazecast.inputs.devices import Source
 from hazecast.notifications.cap_types import CapConfig
 from hazecast.validation import ExistingPath, RelativePath
@@ -133,6 +134,7 @@ class StationConfig(Section):
     timezone: Annotated[tzinfo, BeforeValidator(_zone)]
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    neighbours: Annotated[tuple[TopicLevel, ...], Field(max_length=MAX_NEIGHBOURS)] | None = None
     pollutants: tuple[Annotated[str, AfterValidator(_pollutant)], ...] = ()
     wait: Annotated[float, Field(ge=0, le=110)] | None = None
     max_devices: Annotated[int, Field(ge=1, le=MAX_STATIONS)] = 100
@@ -148,6 +150,8 @@ class StationConfig(Section):
     def _position_is_whole(self) -> Self:
         if (self.latitude is None) != (self.longitude is None):
             raise ValueError("give both latitude and longitude, or neither")
+        if self.neighbours and not self.position:
+            raise ValueError("neighbours need the station's latitude and longitude")
         if self.per_device and self.position:
             raise ValueError(f"an id with {DEVICE} stands for many stations, so it takes no latitude and longitude")
         return self
@@ -155,6 +159,10 @@ class StationConfig(Section):
     @property
     def position(self) -> Position | None:
         return None if self.latitude is None or self.longitude is None else Position(self.latitude, self.longitude)
+
+    @property
+    def uses_neighbours(self) -> bool:
+        return self.position is not None and self.neighbours != ()
 
     @property
     def per_device(self) -> bool:

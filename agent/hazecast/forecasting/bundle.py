@@ -1,7 +1,8 @@
-"""A model bundle: a folder of one TFLite LSTM per pollutant, the outlook model, and a manifest."""
+"""A model bundle: a folder with an LSTM per pollutant, the neighbour network, the outlook model, and a manifest."""
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from hazecast.forecasting.hourly.network import TfliteNetwork
 
 STARTER = Path(__file__).with_name("starter")
 MANIFEST, KNOWN, OUTLOOK, WEIGHTS = "manifest.json", "known.npz", "outlook.npz", "weights.npz"
-MODEL_FILES = {pollutant: f"{pollutant}.tflite" for pollutant in POLLUTANTS}
+NEIGHBOURS = "neighbours"  # the name of the network that all pollutants share
+MODEL_FILES = {name: f"{name}.tflite" for name in (*POLLUTANTS, NEIGHBOURS)}
 FILES = (*MODEL_FILES.values(), KNOWN, OUTLOOK, WEIGHTS)
 MAX_FILE_BYTES = 16_000_000
 TOLERANCE = 0.02  # of a case's disagreement: processors round differently
@@ -30,7 +32,7 @@ class Bundle:
 
     folder: Path
     manifest: dict[str, Any]
-    networks: dict[str, TfliteNetwork]  # by pollutant
+    networks: dict[str, TfliteNetwork]  # by pollutant, and NEIGHBOURS
     outlook: OutlookModel | None
 
     @property
@@ -49,7 +51,10 @@ def load_bundle(folder: Path | None = None) -> Bundle:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}; name a folder that `hazecast train --out` wrote")
     try:
-        return _load(folder)
+        bundle = _load(folder, FILES)
+        if NEIGHBOURS not in bundle.networks:  # it adjusts any LSTMs' forecasts, so the starter's serves
+            bundle.networks.update(_load(STARTER, (MODEL_FILES[NEIGHBOURS],)).networks)
+        return bundle
     except (OSError, ValueError, RuntimeError, LookupError, TypeError, EOFError, BadZipFile) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"the model in {folder} cannot be used: {cause}; copy or train it again") from None
@@ -60,29 +65,35 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def known_inputs(network: str) -> str:
+    """Return the key, in KNOWN, of the inputs whose answers a network must repeat."""
+    return "neighbour_inputs" if network == NEIGHBOURS else "inputs"
+
+
 def disagreement(moves: Float32Array, expected: Float32Array) -> Float32Array:
     """Return for each case how far a network's answer is from the expected one."""
     return np.asarray((np.abs(moves - expected) / (1 + np.abs(expected))).mean(axis=(1, 2)))
 
 
-def _load(folder: Path) -> Bundle:
+def _load(folder: Path, wanted: Collection[str]) -> Bundle:
     manifest = json.loads(_read(folder / MANIFEST))
     if manifest["format"] not in FORMATS:
         raise ValueError(f"its format is {manifest['format']!r}, and this Hazecast reads up to format {max(FORMATS)}")
     checksums = dict(manifest["checksums"])
     if not isinstance(manifest["name"], str) or not {KNOWN} <= set(checksums) <= set(FILES):
         raise ValueError(f"its {MANIFEST} does not describe a bundle")
-    contents = {name: _read(folder / name) for name in checksums}
+    contents = {name: _read(folder / name) for name in checksums if name in (KNOWN, *wanted)}
     for name, content in contents.items():
         if checksum(content) != checksums[name]:
             raise ValueError(f"{name} does not match its checksum")
     networks = {p: TfliteNetwork(contents[name]) for p, name in MODEL_FILES.items() if name in contents}
     with np.load(folder / KNOWN) as known:
-        for pollutant, network in networks.items():
+        for name, network in networks.items():
+            inputs = known[known_inputs(name)]
             # The first case runs again after the others, which shows state kept between calls.
-            order = [*range(len(known["inputs"])), 0]
-            if not disagreement(network(known["inputs"][order]), known[pollutant][order]).max() <= TOLERANCE:
-                raise ValueError(f"{MODEL_FILES[pollutant]} does not give its known output")
+            order = [*range(len(inputs)), 0]
+            if not disagreement(network(inputs[order]), known[name][order]).max() <= TOLERANCE:
+                raise ValueError(f"{MODEL_FILES[name]} does not give its known output")
     return Bundle(folder, manifest, networks, load_outlook(folder / OUTLOOK) if OUTLOOK in contents else None)
 
 

@@ -1,11 +1,11 @@
 """Forecast distributions. A grade's probability is the mass between its edges, under any standard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.arrays import Floats, Ints, Stacked
+from hazecast.arrays import Bools, Floats, Ints, Stacked
 
 LEADS = 6
 PEAK = LEADS  # the row after the leads describes the highest of the six hours
@@ -17,6 +17,15 @@ _LOGITS = np.log(LEVELS / (1 - LEVELS))
 
 
 @dataclass(frozen=True, eq=False)
+class NeighbourEffect(Stacked):
+    """What a station's neighbours did to its forecasts."""
+
+    alone: Floats  # the quantiles without them
+    used: Bools  # [origin, neighbour]
+    provisional: Bools  # [origin]: most of those that reported the hour before have yet to report this one
+
+
+@dataclass(frozen=True, eq=False)
 class Forecasts(Stacked):
     """Forecasts of one station, from one origin or many. Pollutants are in the order of POLLUTANTS."""
 
@@ -25,6 +34,7 @@ class Forecasts(Stacked):
     last_observed: Ints  # [origin, pollutant]: the start of the pollutant's own last hour
     methods: Ints  # [origin, pollutant]: a place in METHODS
     model: str
+    neighbour_effect: NeighbourEffect | None = field(default=None, kw_only=True)
 
     @classmethod
     def empty(cls, origin: int, model: str) -> "Forecasts":

@@ -1,4 +1,4 @@
-"""Makes hourly forecasts: builds the features, runs each pollutant's network, and calibrates the result."""
+"""Makes hourly forecasts: builds the features, runs the LSTMs and the neighbour network, and calibrates the result."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -10,10 +10,12 @@ from hazecast import __version__
 from hazecast.air.hours import DAY, HOUR, Hours
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.arrays import Float32Array, Floats, Ints
-from hazecast.forecasting.bundle import Bundle
+from hazecast.forecasting.bundle import NEIGHBOURS, Bundle
 from hazecast.forecasting.distribution import LEADS, LEVELS, METHODS, Forecasts
+from hazecast.forecasting.hourly.bounds import bound_after_leaps
 from hazecast.forecasting.hourly.calibration import (
     CALIBRATION_DAYS,
+    NEIGHBOUR_WEIGHTS,
     PERSISTENCE_WEIGHTS,
     SKILL_DAYS,
     SPREAD_FACTORS,
@@ -21,10 +23,13 @@ from hazecast.forecasting.hourly.calibration import (
     calibrate,
     calibrated_skill,
     choose_calibration,
+    weigh_neighbours,
 )
 from hazecast.forecasting.hourly.formats import FORMATS
 from hazecast.forecasting.hourly.outputs import FALLBACK_MOVES, last_values, resolution
-from hazecast.forecasting.hourly.score_cache import SCORED_DAYS, ScoreCache
+from hazecast.forecasting.neighbours.adjustment import adjust_moves, neighbour_effect
+from hazecast.forecasting.neighbours.selection import Neighbours
+from hazecast.forecasting.score_cache import SCORED_DAYS, ScoreCache
 
 _DAYS_AT_ONCE = 6  # whole days, so that no rounding depends on where a window happens to start
 _LSTM, _PERSISTENCE = METHODS.index("lstm"), METHODS.index("persistence")
@@ -49,51 +54,82 @@ class Forecaster:
         """Return how many hours before the origin can matter to a forecast, or to the recent skill too."""
         return 24 * (self._history_days + CALIBRATION_DAYS + 2 + (SKILL_DAYS + 1) * with_skill)
 
-    def forecast(self, hours: Hours, rows: Ints, caches: Sequence[ScoreCache] = ()) -> Forecasts:
-        """Return the calibrated forecasts from each of rising `rows`. `caches` has one for each station, or none."""
+    def forecast(
+        self, hours: Hours, rows: Ints, caches: Sequence[ScoreCache] = (), neighbours: Sequence[Neighbours | None] = ()
+    ) -> Forecasts:
+        """Return the calibrated forecasts from each of rising `rows`.
+
+        `caches` and `neighbours` have one for each station, or none.
+        """
         if not hours.is_batch:
-            return self.forecast(hours.stations(None), rows, caches)[0]
+            return self.forecast(hours.stations(None), rows, caches, neighbours)[0]
         origins = hours.start + HOUR * rows
         last, ages = last_values(hours, rows)
-        raw, methods = self._uncalibrated(hours, rows, last)
+        neighbours = neighbours or [None] * len(last)
+        stages, methods = self._uncalibrated(hours, rows, last, neighbours)
 
         def forecast_day(station: int, day_rows: Ints) -> Floats:
             place = int(np.searchsorted(rows, day_rows[0]))
             made = slice(place, place + len(day_rows))
             if np.array_equal(rows[made], day_rows):
-                return np.asarray(raw[station, made])
-            return self._quantiles(hours.stations(station), day_rows)
+                return np.asarray(stages[:, station, made])
+            return self._stages(hours.stations(station), neighbours[station], day_rows)
 
         days = origins // DAY
         scored = range(days[0] - CALIBRATION_DAYS - 1, days[-1] - 1)
         scores = [
-            self._daily_scores(hours.stations(station), scored, partial(forecast_day, station), cache)
-            for station, cache in enumerate(caches or [ScoreCache() for _ in raw])
+            self._daily_scores(
+                hours.stations(station), neighbours[station], scored, partial(forecast_day, station), cache
+            )
+            for station, cache in enumerate(caches or [ScoreCache() for _ in last])
         ]
-        weights, spreads = (places[days - days[0]].swapaxes(0, 1) for places in choose_calibration(np.stack(scores, 1)))
-        quantiles = calibrate(raw, last, PERSISTENCE_WEIGHTS[weights], SPREAD_FACTORS[spreads])
-        methods[PERSISTENCE_WEIGHTS[weights] == 1] = _PERSISTENCE
-        last_observed = origins[:, None] - HOUR * ages
-        return Forecasts(np.tile(origins, (len(raw), 1)), quantiles, last_observed, methods, self.model)
+        places = [each[days - days[0]].swapaxes(0, 1) for each in choose_calibration(np.stack(scores, 1))]
+        trust, weight, spread = NEIGHBOUR_WEIGHTS[places[0]], PERSISTENCE_WEIGHTS[places[1]], SPREAD_FACTORS[places[2]]
+        quantiles, effect = (
+            self._format.reconcile(calibrate(weigh_neighbours(stages, trust), last, weight, spread)),
+            None,
+        )
+        if len(stages) > 1:
+            alone = self._format.reconcile(calibrate(stages[0], last, weight, spread))
+            adjusted = (trust > 0) & (weight < 1) & (methods == _LSTM)
+            effect = neighbour_effect(alone, adjusted, origins, neighbours)
+        methods[weight == 1] = _PERSISTENCE
+        times = np.tile(origins, (len(last), 1))
+        return Forecasts(times, quantiles, origins[:, None] - HOUR * ages, methods, self.model, neighbour_effect=effect)
 
-    def recent_skill(self, hours: Hours, cache: ScoreCache | None = None) -> dict[str, Skill]:
+    def recent_skill(
+        self, hours: Hours, cache: ScoreCache | None = None, neighbours: Neighbours | None = None
+    ) -> dict[str, Skill]:
         """Return how one station's forecasts of the last 30 fully observed days did, for each pollutant with any."""
         unfinished = (hours.last - (LEADS - 1) * HOUR) // DAY
-        days = range(unfinished - SCORED_DAYS, unfinished)
-        scores = self._daily_scores(hours, days, partial(self._quantiles, hours), cache or ScoreCache())
+        days, forecast = range(unfinished - SCORED_DAYS, unfinished), partial(self._stages, hours, neighbours)
+        scores = self._daily_scores(hours, neighbours, days, forecast, cache or ScoreCache())
         return {pollutant: one for pollutant, one in zip(POLLUTANTS, calibrated_skill(scores), strict=True) if one}
 
-    def _daily_scores(self, hours: Hours, days: range, forecast: Callable[[Ints], Floats], cache: ScoreCache) -> Floats:
-        working = [pollutant for pollutant in self._networks if pollutant not in self._failed]
-        return cache.daily_scores(hours, days, forecast, f"{__version__} {self.model} {working}", self._history_days)
+    def _daily_scores(
+        self,
+        hours: Hours,
+        neighbours: Neighbours | None,
+        days: range,
+        forecast: Callable[[Ints], Floats],
+        cache: ScoreCache,
+    ) -> Floats:
+        model = f"{__version__} {self.model} {[name for name in self._networks if name not in self._failed]}"
+        return cache.daily_scores(hours, neighbours, days, forecast, model, self._history_days)
 
-    def _quantiles(self, station: Hours, rows: Ints) -> Floats:
+    def _stages(self, station: Hours, neighbours: Neighbours | None, rows: Ints) -> Floats:
         batch = station.stations(None)
-        return np.asarray(self._uncalibrated(batch, rows, last_values(batch, rows)[0])[0][0])
+        return np.asarray(self._uncalibrated(batch, rows, last_values(batch, rows)[0], [neighbours])[0][:, 0])
 
-    def _uncalibrated(self, hours: Hours, rows: Ints, last: Floats) -> tuple[Floats, Ints]:
-        """Return a batch's quantiles and methods, as in `Forecasts`, before calibration."""
-        quantiles = np.full((*last.shape, LEADS + 1, len(LEVELS)), np.nan)
+    def _uncalibrated(
+        self, hours: Hours, rows: Ints, last: Floats, neighbours: Sequence[Neighbours | None]
+    ) -> tuple[Floats, Ints]:
+        """Return a batch's quantiles and methods, as in `Forecasts`, before calibration.
+
+        The quantiles gain a first axis of stages: each station alone and, if any has them, with its neighbours.
+        """
+        with_neighbours = NEIGHBOURS in self._networks and any(neighbours)
+        quantiles = np.full((1 + with_neighbours, *last.shape, LEADS + 1, len(LEVELS)), np.nan)
         methods = np.full(last.shape, _PERSISTENCE)
         alive = np.flatnonzero(~np.isnan(last).all(axis=(0, 2)))
         spans = (hours.start + HOUR * rows[alive]) // (DAY * _DAYS_AT_ONCE)
@@ -103,18 +139,25 @@ class Forecaster:
             moves = np.full((*features.last.shape, *quantiles.shape[-2:]), np.nan)
             for column, fresh in enumerate(~np.isnan(features.last).swapaxes(0, 1)):
                 moves[:, column][fresh] = self._run(POLLUTANTS[column], features.inputs[:, column][fresh])
-            usable = np.isfinite(moves).all(axis=(-2, -1))
-            moves[~usable] = FALLBACK_MOVES
-            quantiles[:, chunk] = self._format.decode(moves, features, last[:, chunk], resolution(hours, rows[chunk]))
+            stages = [moves, moves.copy()] if with_neighbours else [moves]
+            for station, around in enumerate(neighbours if with_neighbours else ()):
+                if around:
+                    run, own = partial(self._run, NEIGHBOURS), hours.stations(station)
+                    stages[1][station] = adjust_moves(run, own, around, rows[chunk], features[station], moves[station])
+            usable, step = np.isfinite(moves).all(axis=(-2, -1)), resolution(hours, rows[chunk])
+            for stage, each in enumerate(stages):
+                each[~usable] = FALLBACK_MOVES
+                quantiles[stage][:, chunk] = self._format.decode(each, features, last[:, chunk], step)
+            quantiles[:, :, chunk] = bound_after_leaps(quantiles[:, :, chunk], hours, rows[chunk])
             methods[:, chunk] = np.where(usable.mT, _LSTM, _PERSISTENCE)
         return quantiles, methods
 
-    def _run(self, pollutant: str, inputs: Float32Array) -> Float32Array | float:
-        if pollutant not in self._networks or pollutant in self._failed:
+    def _run(self, name: str, inputs: Float32Array) -> Float32Array | float:
+        if name not in self._networks or name in self._failed:
             return np.nan
         try:
-            return self._networks[pollutant](inputs)
+            return self._networks[name](inputs)
         except (RuntimeError, ValueError) as error:
-            log.error("the %s model failed, so its forecasts are now persistence: %s", pollutant, error)
-            self._failed.add(pollutant)
+            log.error("the %s model failed, so forecasts now go without it: %s", name, error)
+            self._failed.add(name)
             return np.nan

@@ -1,5 +1,6 @@
-"""A simulated station for the demo, tests and benchmarks. None of its values was ever measured."""
+"""Simulated stations for the demo, tests and benchmarks. None of their values was ever measured."""
 
+from dataclasses import replace
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -42,3 +43,37 @@ def simulate(count: int, *, until: float = 1_767_225_600, zone: tzinfo = UTC, se
     for quantity, values in columns.items():
         hours[quantity][:] = values.round(2 if quantity == "co" else 1)
     return hours
+
+
+def simulate_network(
+    count: int, offsets: Floats, *, plume_hour: float, until: float = 1_767_225_600, zone: tzinfo = UTC, seed: int = 0
+) -> list[Hours]:
+    """Return the hours of stations at `offsets` (km east and north), as smoke blows from the west into clean air.
+
+    It is thickest at the origin of `offsets` in row `plume_hour`.
+    """
+    region, random = simulate(count, until=until, zone=zone, seed=seed), np.random.default_rng(seed)
+    region["pm25"][:] *= 0.25
+    region["pm10"][:] *= 0.4
+    smoke = 180 * plume(
+        offsets, np.arange(count, dtype=np.float64) - plume_hour, heading=90, speed=15, hours_long=5, km_wide=80
+    )
+    stations = [replace(region, values=region.values.copy()) for _ in offsets]
+    for hours, own_smoke in zip(stations, smoke, strict=True):
+        hours["pm25"][:] += own_smoke
+        hours["pm10"][:] += 1.15 * own_smoke
+        hours["wind_direction"][:] = (270 + random.normal(0, 15, count)).round()
+        local = np.exp(random.normal(0, 0.1) + random.normal(0, 0.06, hours.pollutant_values.shape))
+        hours.pollutant_values[:] = (hours.pollutant_values * local).round(2)
+    return stations
+
+
+def plume(offsets: Floats, hours: Floats, *, heading: float, speed: float, hours_long: float, km_wide: float) -> Floats:
+    """Return a passing plume's strength, up to 1, as [place, hour]. It arrives quickly and clears slowly.
+
+    Its middle passes the origin of `offsets` (km east and north) at hour 0, at `speed` km/h toward `heading` degrees.
+    """
+    east, north = np.sin(np.radians(heading)), np.cos(np.radians(heading))
+    since = hours - (offsets @ [east, north] / speed)[:, None]
+    aside = (offsets @ [north, -east] / km_wide)[:, None]
+    return np.asarray(np.exp(-((since / np.where(since < 0, hours_long / 3, hours_long)) ** 2) - aside**2))

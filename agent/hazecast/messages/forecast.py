@@ -1,5 +1,6 @@
 """The `forecast` message: each pollutant's next six hours, and the index that they would give."""
 
+from collections.abc import Sequence
 from datetime import tzinfo
 from math import isnan
 from typing import Annotated, Literal, cast
@@ -55,6 +56,7 @@ class ForecastBody(TypedDict):
     origin: Time
     standard: str
     model: str
+    neighbours: list[str]  # the stations whose hours it used, nearest first
     pollutants: dict[str, PollutantForecast]
     index: list[IndexHour] | None
 
@@ -64,7 +66,13 @@ class ForecastMessage(Envelope, ForecastBody):
 
 
 def forecast_message(
-    station: str, forecasts: GradedForecasts, index: ForecastIndex, standard: Standard, zone: tzinfo, issued: float
+    station: str,
+    forecasts: GradedForecasts,
+    index: ForecastIndex,
+    standard: Standard,
+    zone: tzinfo,
+    issued: float,
+    neighbours: Sequence[str] = (),
 ) -> ForecastMessage:
     """Return the message of the forecasts' last origin."""
     start = int(forecasts.origins[-1])
@@ -92,6 +100,7 @@ def forecast_message(
         "origin": origin,
         "standard": standard.name,
         "model": forecasts.model,
+        "neighbours": list(neighbours),
         "pollutants": pollutants,
         "index": _index_hours(times, index[-1], standard) if standard.has_index else None,
     }

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from math import isnan
-from typing import Literal
+from typing import Literal, cast
 
 from typing_extensions import TypedDict
 
 from hazecast.air.closing import Rejection
 from hazecast.air.hours import LIFETIME, rfc3339
+from hazecast.air.positions import Position
 from hazecast.air.quality import Checked
 from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES, UNITS, pollutant_names_in
 from hazecast.aqi.standards import Bands, Standard
@@ -34,8 +35,16 @@ class GradedMeasurement(Measurement, Names):
     indicative: bool
 
 
+class Coordinates(TypedDict):
+    """Rounded to 0.01 degrees, which is about a kilometre."""
+
+    latitude: float
+    longitude: float
+
+
 class NowBody(TypedDict):
     time: Time
+    position: Coordinates | None
     standard: str
     pollutants: dict[str, GradedMeasurement]
     weather: dict[str, Measurement]
@@ -47,13 +56,20 @@ class NowMessage(Envelope, NowBody):
 
 
 def now_message(
-    station: str, checked: Checked, grades: Grades, standard: Standard, rejected: Mapping[str, Rejection], issued: float
+    station: str,
+    checked: Checked,
+    grades: Grades,
+    standard: Standard,
+    rejected: Mapping[str, Rejection],
+    issued: float,
+    position: Position | None = None,
 ) -> NowMessage:
     """Return the message of the last hour. `rejected` has the values that were kept out of it, each with its reason."""
     hours, row = checked.hours, len(checked.hours) - 1
     reasons, expected = checked.reasons(row), pollutant_names_in(grades.expected[-1])
     body: NowBody = {
         "time": rfc3339(hours.last, hours.zone),
+        "position": cast(Coordinates, position.rounded()._asdict()) if position else None,
         "standard": standard.name,
         "pollutants": {},
         "weather": {},

@@ -8,7 +8,8 @@ import numpy as np
 from hazecast.air.hours import Hours
 from hazecast.air.quantities import pollutant_mask
 from hazecast.arrays import Bools, Ints
-from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.forecasting.neighbours.selection import Neighbours
+from hazecast.forecasting.score_cache import ScoreCache
 
 EXPECTED_HOURS = 24
 
@@ -20,6 +21,7 @@ class StationInfo:
     id: str = "station"
     pollutants: tuple[str, ...] = ()  # those that it measures, if that is configured
     scores: ScoreCache = field(default_factory=ScoreCache)
+    neighbours: Neighbours | None = None
 
 
 @dataclass(frozen=True, eq=False)

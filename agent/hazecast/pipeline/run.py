@@ -1,8 +1,9 @@
 """Runs the stages in order. The agent, the commands, the Python API and training all come through here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from hazecast.air import quality
 from hazecast.air.hours import DAY, HOUR, LIFETIME, Hours, local_date
 from hazecast.air.quality import Checked
 from hazecast.air.quantities import pollutant_names_in
+from hazecast.alerts.causes import neighbour_cause
 from hazecast.alerts.episodes import Evidence
-from hazecast.alerts.evaluation import AlertEvent, AlertState, evaluate_alerts
+from hazecast.alerts.evaluation import AlertEvent, AlertState, PollutionEvent, evaluate_alerts
 from hazecast.alerts.evidence import assess_hours
 from hazecast.alerts.rules import Rule, threshold_of
 from hazecast.aqi.standards import Standard
@@ -22,6 +24,7 @@ from hazecast.forecasting.daily.outlook import OUTLOOK_WINDOW, Outlooks, forecas
 from hazecast.forecasting.distribution import Forecasts
 from hazecast.forecasting.forecaster import Forecaster
 from hazecast.forecasting.hourly.calibration import Skill
+from hazecast.forecasting.neighbours.drift import drifted_pollutants
 from hazecast.pipeline.batch import StationBatch, StationInfo
 from hazecast.pipeline.grading import (
     ForecastIndex,
@@ -86,8 +89,9 @@ class _Stages:
 
     @cached_property
     def forecasts(self) -> GradedForecasts:
-        caches = [station.scores for station in self.batch.stations]
-        return grade_forecasts(self.standard, self.pipeline.forecaster.forecast(self.hours, self.origins, caches))
+        caches, neighbours = zip(*((one.scores, one.neighbours) for one in self.batch.stations), strict=True)
+        forecasts = self.pipeline.forecaster.forecast(self.hours, self.origins, caches, neighbours)
+        return grade_forecasts(self.standard, forecasts)
 
     @cached_property
     def forecast_index(self) -> ForecastIndex:
@@ -173,7 +177,20 @@ class StationResult:
     @cached_property
     def skill(self) -> dict[str, Skill]:
         """How the forecasts of the last 30 days did, by pollutant."""
-        return self._stages.pipeline.forecaster.recent_skill(self.checked.hours, self.station.scores)
+        forecaster = self._stages.pipeline.forecaster
+        return forecaster.recent_skill(self.checked.hours, self.station.scores, self.station.neighbours)
+
+    @property
+    def neighbours_used(self) -> list[str]:
+        """The ids of the neighbours that the last forecast used, nearest first."""
+        neighbours = self.station.neighbours
+        effect = self.forecasts.neighbour_effect if neighbours and len(self.origins) else None
+        return list(compress(neighbours.ids, effect.used[-1])) if neighbours and effect else []
+
+    @cached_property
+    def drifted(self) -> tuple[str, ...]:
+        """The pollutants that have read far from all close neighbours for days."""
+        return drifted_pollutants(self.checked.hours, self.station.neighbours) if self.station.neighbours else ()
 
     def evidence(self, rule: Rule, rows: range) -> list[Evidence]:
         """Return what each of `rows`, with its forecast, says about a rule that applies to the station."""
@@ -181,5 +198,20 @@ class StationResult:
 
     def alerts(self, rules: Iterable[Rule], state: AlertState, now: float) -> tuple[AlertState, list[AlertEvent]]:
         """Return the station's alert state at `now`, and the events that lead to it from `state`."""
-        name = self.station.id
-        return evaluate_alerts(name, rules, state, self.checked, self.evidence, self.standard, self.expected, now)
+        name, rules = self.station.id, list(rules)
+        state, events = evaluate_alerts(
+            name, rules, state, self.checked, self.evidence, self.standard, self.expected, now
+        )
+        return state, [self._with_cause(event, rules) for event in events]
+
+    def _with_cause(self, event: AlertEvent, rules: list[Rule]) -> AlertEvent:
+        """Return the event, with the neighbour behind it if it is a watch that neighbours caused."""
+        neighbours = self.station.neighbours
+        if not (
+            neighbours and len(self.origins) and isinstance(event, PollutionEvent) and event.episode.state == "watch"
+        ):
+            return event
+        probability = next(rule.probability for rule in rules if rule.id == event.rule)
+        hours, episode = self.checked.hours, event.episode
+        cause = neighbour_cause(episode, event.threshold, probability, self.standard, hours, self.forecasts, neighbours)
+        return replace(event, cause=cause)

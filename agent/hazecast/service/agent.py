@@ -20,6 +20,7 @@ from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.identity import agent_id
 from hazecast.service.ingest.routing import RoutedMessage
 from hazecast.service.ingest.write_buffer import WriteBuffer
+from hazecast.service.neighbours.intake import ReportIntake
 from hazecast.service.sender import OutboxSender
 from hazecast.service.session import StoreSession
 from hazecast.service.timing import EARLIEST, Timer
@@ -54,6 +55,7 @@ class Agent:
             from hazecast.service.delivery.dispatcher import Dispatcher
 
             self._dispatcher = Dispatcher(config, self._registry.stations, self.health)
+        self._reports = ReportIntake(config, self._registry.stations, self.health)
 
         self._session: StoreSession | None = None
         self._check_database = is_small(config.state_dir)
@@ -111,7 +113,7 @@ class Agent:
             self.health.report("clock", "it is not set; readings are held until it is" if unset else None)
 
     def _on_connect(self) -> None:
-        self._connection.subscribe([*self._registry.topics, self._heartbeat.topic], qos=1)
+        self._connection.subscribe([*self._registry.topics, *self._reports.filters, self._heartbeat.topic], qos=1)
         self._sender.on_connect()
         self._backlog.on_connect(self._clock(), session_kept=self._connection.session_kept)
         self._heartbeat.publish(self._clock())
@@ -125,6 +127,7 @@ class Agent:
             elif not self._sender.observe(message):
                 self.health.totals["messages"] += 1
                 routes = self._registry.routes(message.topic)
+                self._reports.add(message)
             # The agent's own messages are buffered too, since MQTT wants acknowledgements in order.
             if not self._buffer.add(RoutedMessage(message, routes, queued)):
                 self.health.totals["unsaved_dropped"] += 1
@@ -133,7 +136,9 @@ class Agent:
             self._backlog.on_idle(self._clock())
 
     def _use_store(self, session: StoreSession, *, burst: bool) -> float:
-        if self._buffer.messages and (self._has_work(session, self._clock()) or self._buffer.should_flush()):
+        if self._buffer.messages and (
+            self._reports.waiting or self._has_work(session, self._clock()) or self._buffer.should_flush()
+        ):
             self._save(session)
         if burst and not self._burst_limit.expired:
             return BURST_PAUSE  # the broker drops what overflows its queue, so that is emptied first
@@ -153,6 +158,7 @@ class Agent:
 
     def _save(self, session: StoreSession) -> None:
         session.recorder.record(self._buffer.messages)
+        self._reports.save(session.store, session.worker.neighbours)
         self._connection.acknowledge(routed.message for routed in self._buffer.messages)
         self._buffer.clear()
         self._backlog.on_traffic()

@@ -36,6 +36,7 @@ class StoreSession:
         """Do one slice of the work that is due, inside the caller's transaction."""
         if clock_step:
             self._clock_repair.after_step(clock_step, now)
+            self.worker.neighbours.reload(now)
         if now < EARLIEST:
             return
         if periodic:

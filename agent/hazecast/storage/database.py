@@ -97,6 +97,14 @@ MIGRATIONS = (
         expires REAL NOT NULL, xml BLOB NOT NULL
     );
     CREATE INDEX cap_alerts_rule ON cap_alerts (station, rule);
+    CREATE TABLE neighbours (  -- other agents' stations
+        id TEXT PRIMARY KEY, latitude REAL NOT NULL, longitude REAL NOT NULL, last_hour INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE neighbour_hours (
+        hour INTEGER, id TEXT, issued REAL NOT NULL,
+        means BLOB NOT NULL,  -- little-endian floats: the six pollutants
+        PRIMARY KEY (id, hour)
+    ) WITHOUT ROWID;
     """,
 )
 

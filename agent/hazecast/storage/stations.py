@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from hazecast.alerts.evaluation import AlertState
 from hazecast.forecasting.hourly.calibration import Skill
-from hazecast.forecasting.hourly.score_cache import ScoreCache
+from hazecast.forecasting.score_cache import ScoreCache
 from hazecast.messages.health import SkillSource
 from hazecast.storage.alert_state import dump_alert_state, load_alert_state
 

@@ -8,6 +8,7 @@ from hazecast.storage.cap_alerts import CapStore
 from hazecast.storage.database import open_database, read_database, transaction
 from hazecast.storage.deliveries import DeliveryStore
 from hazecast.storage.hours import HourStore
+from hazecast.storage.neighbours import NeighbourStore
 from hazecast.storage.outbox import Outbox, RetainedMessages
 from hazecast.storage.readings import OpenHours, Quarantine, ReadingStore
 from hazecast.storage.record import RecordStore
@@ -23,6 +24,7 @@ class Store:
         self._db = db = read_database(state_dir) if read_only else open_database(state_dir)
         self.readings, self.quarantine, self.open_hours = ReadingStore(db), Quarantine(db), OpenHours(db)
         self.hours, self.stations = HourStore(db), StationStore(db)
+        self.neighbours = NeighbourStore(db)
         self.outbox, self.retained = Outbox(db), RetainedMessages(db)
         self.record, self.deliveries, self.cap_alerts = RecordStore(db), DeliveryStore(db), CapStore(db)
 

@@ -24,7 +24,8 @@ MIN_HOURS = 9 * 24  # two weeks with gaps
 @reads_files
 def train(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Hourly history, two weeks or more; one station each.")
+        list[Path],
+        Argument(metavar="FILE...", help="Hourly history, two weeks or more: station files or network folders."),
     ],
     file_options: "ReadOptions",
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the bundle.")],
@@ -63,7 +64,7 @@ def train(
     if not 0 < minutes < math.inf:
         raise InputError(f"--minutes {minutes:g} leaves no time to train; give a number above 0, such as 10")
     rival = load_bundle(against)
-    stations = [_history(path, file_options, until) for path in files]
+    stations = [hours for path in files for hours in _histories(path, file_options, until)]
     make_out_folder(out)
     from hazecast_training.site_model import Job, train_site
 
@@ -82,19 +83,33 @@ def train(
     print(f"took {time.monotonic() - began:.0f} s", file=sys.stderr)
 
 
-def _history(path: Path, file_options: "ReadOptions", until: str | None) -> "Hours":
+def _histories(path: Path, file_options: "ReadOptions", until: str | None) -> "list[Hours]":
+    """Return the valid hours of a file's station, or of each station of a network that has enough."""
+    from hazecast.api.arguments import to_options
+    from hazecast.api.networks import each_station
+    from hazecast.cli.reading import print_notes, read_file
+
+    if not path.is_dir() or file_options.get("site"):
+        return [_history(str(path), read_file(path, file_options).hours, until)]
+    notes: list[str] = []
+    found = dict(
+        each_station(path, to_options(file_options), lambda site: _history("it", site.read.hours, until), notes)
+    )
+    print_notes([f"{path}: {len(found)} stations", *notes])
+    return list(found.values())
+
+
+def _history(name: str, hours: "Hours", until: str | None) -> "Hours":
     import numpy as np
 
     from hazecast.air.quality import check
     from hazecast.api.runs import hours_before
-    from hazecast.cli.reading import read_file
 
-    hours = read_file(path, file_options).hours
     hours = check(hours_before(hours, until)).hours.until_last_pollutant()
     measured = ~np.isnan(hours.pollutant_values)
     if (found := (measured[1:] & measured[:-1]).sum(axis=0).max()) < MIN_HOURS:
         raise InputError(
-            f"{path} has {found} valid hours that follow another{f' before {until}' if until else ''}, "
+            f"{name} has {found} valid hours that follow another{f' before {until}' if until else ''}, "
             f"and training needs {MIN_HOURS}; the starter model works without any"
         )
     return hours

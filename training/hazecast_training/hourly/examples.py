@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from hazecast.air.hours import Hours
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.arrays import Float32Array, Floats, Ints, Stacked
+from hazecast.arrays import Bools, Float32Array, Floats, Ints, Stacked
 from hazecast.forecasting.distribution import LEADS, LEVELS, Q50
-from hazecast.forecasting.hourly.features import HISTORY_HOURS, build_features
+from hazecast.forecasting.hourly.features import HISTORY_HOURS, FeatureBatch, build_features
 from hazecast.forecasting.hourly.outputs import observed_after
 from hazecast_training.hourly.augmentation import add_sensor_faults, mask_inputs
 
@@ -75,10 +75,16 @@ def observed_examples(spans: Sequence[Span], most: int) -> Examples:
     return concatenate(examples_at(span.hours, span.first + rows) for span, rows in chosen if len(rows))
 
 
-def sample_examples(stations: Sequence[Hours], count: int, faulty_fraction: float, random: Generator) -> Examples:
+def sample_examples(
+    stations: Sequence[Hours],
+    count: int,
+    faulty_fraction: float,
+    random: Generator,
+    shares: Sequence[float] | None = None,
+) -> Examples:
     """Return about `count` cases from random segments, `faulty_fraction` of them with made-up faults."""
     # Long records count for more, but not so much that they drown out the other places.
-    chances = np.array([Span(hours).cases for hours in stations]) ** 0.75
+    chances = np.array([Span(hours).cases for hours in stations]) ** 0.75 * np.array(shares or 1)
 
     def stretch() -> Hours:
         hours = stations[random.choice(len(stations), p=chances / chances.sum())]
@@ -102,11 +108,15 @@ def examples_at(hours: Hours, rows: Ints) -> Examples:
 
 
 def _examples(hours: Hours, rows: Ints, weights: Floats) -> Examples:
-    cases = build_features(hours, rows)
+    return label_cases(build_features(hours, rows), hours, rows, weights)[0]
+
+
+def label_cases(cases: FeatureBatch, hours: Hours, rows: Ints, weights: Floats) -> tuple[Examples, Bools]:
+    """Return the cases that have a forecast and a later observation, and which those are, as [pollutant, origin]."""
     observed = targets(hours, rows).swapaxes(0, 1).astype(np.float32)
     seen = ~np.isnan(observed)
     usable = ~np.isnan(cases.last) & seen.any(axis=-1)
-    return Examples(
+    examples = Examples(
         cases.inputs[usable].astype(np.float16),
         cases.last[usable],
         cases.scale[usable],
@@ -114,6 +124,7 @@ def _examples(hours: Hours, rows: Ints, weights: Floats) -> Examples:
         (seen * weights[:, None])[usable].astype(np.float32),
         np.nonzero(usable)[0],
     )
+    return examples, usable
 
 
 def targets(hours: Hours, rows: Ints) -> Floats:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -19,7 +20,10 @@ from hazecast.forecasting import bundle
 from hazecast.forecasting.hourly.features import HISTORY_HOURS, build_features
 from hazecast.forecasting.hourly.formats import FORMATS
 from hazecast.forecasting.hourly.network import TfliteNetwork
-from hazecast.inputs.simulated import simulate
+from hazecast.forecasting.hourly.outputs import FALLBACK_MOVES
+from hazecast.forecasting.neighbours.features import build_tokens, network_inputs
+from hazecast.forecasting.neighbours.selection import Neighbours
+from hazecast.inputs.simulated import simulate, simulate_network
 from hazecast_training.hourly.examples import Span
 from hazecast_training.hourly.network import build_network
 from hazecast_training.search.history import History
@@ -27,22 +31,27 @@ from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
 # Eight bits put the mean case about 0.004 from Keras, and a rare one ten times as far. A wrong graph is further off.
-ROUNDING = 0.04
+MEAN_ROUNDING, WORST_ROUNDING = 0.04, 0.2
 
 
 def to_tflite(settings: Settings, weights: Weights) -> bytes:
     """Return a TFLite file with 8-bit weights and built-in operators, and refuse one that answers unlike Keras."""
     network = build_network(settings, batch_size=1)
+    return convert(network, weights, _simulated_inputs(4), quantize=True)
+
+
+def convert(network: keras.Model, weights: Weights, inputs: Float32Array, *, quantize: bool) -> bytes:
+    """Return a network of batch size 1 as a TFLite file, once it has answered `inputs` as Keras does."""
     # With its weights as constants, it converts several times sooner than through a SavedModel.
     states = [variable.numpy() for variable in network.non_trainable_variables]
     frozen = tf.function(lambda inputs: network.stateless_call(weights, states, inputs)[0], autograph=False)
     call = frozen.get_concrete_function(tf.TensorSpec(network.input_shape))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([call], tf.Module())
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.optimizations = [tf.lite.Optimize.DEFAULT] * quantize
     content = bytes(converter.convert())
-    inputs = _simulated_inputs(4)
     expected = np.concatenate([call(tf.constant(case[None])) for case in inputs])
-    if not bundle.disagreement(TfliteNetwork(content)(inputs), expected).mean() <= ROUNDING:
+    disagreement = bundle.disagreement(TfliteNetwork(content)(inputs), expected)
+    if not (disagreement.mean() <= MEAN_ROUNDING and disagreement.max() <= WORST_ROUNDING):
         raise HazecastError("the TFLite model does not answer as the Keras one does; nothing was written")
     return content
 
@@ -64,12 +73,14 @@ def starter_weights() -> tuple[Settings, Weights]:
 
 def write_bundle(folder: Path, kind: str, files: dict[str, bytes], facts: dict[str, Any]) -> bundle.Bundle:
     """Add the known answers and the manifest, and verify the bundle before it replaces one in `folder`."""
-    inputs = _simulated_inputs(1)[::2]
-    answers: dict[str, Any] = {
-        p: TfliteNetwork(files[name])(inputs) for p, name in bundle.MODEL_FILES.items() if name in files
-    }
+    lstm_inputs = _simulated_inputs(1)[::2]
+    arrays: dict[str, Any] = {"inputs": lstm_inputs}
+    for network, name in bundle.MODEL_FILES.items():
+        if name in files:
+            inputs = simulated_neighbour_inputs()[:2] if network == bundle.NEIGHBOURS else lstm_inputs
+            arrays |= {bundle.known_inputs(network): inputs, network: TfliteNetwork(files[name])(inputs)}
     known = io.BytesIO()
-    np.savez_compressed(known, inputs=inputs, **answers)
+    np.savez_compressed(known, **arrays)
     files = files | {bundle.KNOWN: known.getvalue()}
     checksums = {name: bundle.checksum(content) for name, content in sorted(files.items())}
     manifest = {
@@ -113,6 +124,19 @@ def search_facts(method: str, history: History | None) -> dict[str, Any]:
     first = history.trials[0].outcome
     scores = {"first_loss": round(first.score, 5) if first.scores else None, "best_loss": round(history.score, 5)}
     return {"method": method, "trials": len(history.trials), **scores}
+
+
+def simulated_neighbour_inputs() -> Float32Array:
+    """Return inputs of the neighbour network, for each pollutant of a simulated station that a plume is nearing."""
+    offsets = np.array([[0.0, 0], [-40, 5], [-15, -10], [8, 20], [60, 0]])
+    hours, *others = simulate_network(HISTORY_HOURS, offsets, plume_hour=HISTORY_HOURS + 1)
+    neighbours = Neighbours.of(
+        hours, {str(n): offset for n, offset in enumerate(offsets[1:])}, lambda n: others[int(n)]
+    )
+    rows = np.array([len(hours) - 1])
+    features = build_features(hours, rows)
+    tokens = build_tokens(hours, neighbours, rows, features.scale)[:, 0]
+    return network_inputs(features.inputs[:, 0], np.tile(FALLBACK_MOVES, (len(tokens), 1, 1)), tokens)
 
 
 def _simulated_inputs(origins: int) -> Float32Array:

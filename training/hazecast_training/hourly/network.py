@@ -39,7 +39,7 @@ def build_network(settings: Settings, *, batch_size: int | None = None) -> keras
     medians = head(LEADS) + ops.mean(ops.reshape(weighed, (-1, len(BASELINES), LEADS)), axis=1) * 4
     medians = ops.concatenate([medians, ops.max(medians, axis=-1, keepdims=True) + head(1)], axis=-1)
     gaps = ops.softplus(ops.reshape(head((LEADS + 1) * (len(LEVELS) - 1)), (-1, LEADS + 1, len(LEVELS) - 1)))
-    return keras.Model(inputs, ops.expand_dims(medians, -1) + ops.matmul(gaps, _ladder().astype("float32")))
+    return keras.Model(inputs, ops.expand_dims(medians, -1) + ops.matmul(gaps, gap_ladder().astype("float32")))
 
 
 def fits_gateway(settings: Settings) -> bool:
@@ -55,7 +55,7 @@ def _block(hidden: keras.KerasTensor, settings: Settings) -> keras.KerasTensor:
     return layers.Dense(settings.dense_units, kernel_initializer=start)(layers.Dropout(settings.dropout)(gated))
 
 
-def _ladder() -> Floats:
+def gap_ladder() -> Floats:
     """Return the matrix [gap, level] that adds up the gaps between each level and the median."""
     gaps, levels = np.arange(len(LEVELS) - 1)[:, None], np.arange(len(LEVELS))
     sides = 1.0 * (gaps < levels) - (gaps < Q50)

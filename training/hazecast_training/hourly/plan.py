@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 
 from hazecast.air.hours import Hours
 from hazecast.air.quantities import POLLUTANTS
@@ -35,19 +35,14 @@ TUNING_SPACE: Space = {
 }
 TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.15, "learning_rate": 0.0007}
 TUNING_PASSES, TUNED_SHARE = 3, 0.6
-AUGMENTED_FRACTION = (
-    0.2  # of a site's examples have made-up faults and gaps, so that the network still copes with those
-)
+AUGMENTED_FRACTION = 0.2  # of a site's examples have made-up faults and gaps, so that it still copes with those
 PER_POLLUTANT_RATE = 0.3  # of the learning rate, when each pollutant goes its own way
 EPOCHS = 6  # times that a trial is scored
 VALIDATION_CASES = 60_000
 FAULTY_FRACTION = 0.55  # of the examples, from scratch
 MEMORY, NOISE = 0.5, 0.25  # for runs that repeat their data: the passes in which weights decay, and the most blur
 MAX_EXAMPLES_IN_MEMORY = 1_200_000  # examples in memory at once, at 1.2 kB each
-SHARD_SIZE, SHARDS = (
-    300_000,
-    3,
-)  # a longer run holds this many shards of fresh examples, and learns from each that often
+SHARD_SIZE, SHARDS = 300_000, 3  # a longer run holds so many shards of fresh examples, and uses each so often
 
 
 @dataclass(frozen=True)
@@ -59,16 +54,19 @@ class TrainingPlan:
     count: int  # examples to learn from, repeats included
     seed: int
     start: Weights | None = None
+    shares: list[float] | None = None  # how much each station counts, if not alike
+
+    def sample(self, count: int, random: Generator) -> Examples:
+        """Return about `count` examples from random segments, many of them with made-up faults."""
+        return sample_examples(self.stations, count, FAULTY_FRACTION, random, self.shares)
 
     @cached_property
     def examples(self) -> Examples:
         random = default_rng(self.seed)
         if self.start is None:
-            return sample_examples(self.stations, min(self.count, MAX_EXAMPLES_IN_MEMORY), FAULTY_FRACTION, random)
+            return self.sample(min(self.count, MAX_EXAMPLES_IN_MEMORY), random)
         real = observed_examples([Span(hours) for hours in self.stations], min(self.count, MAX_EXAMPLES_IN_MEMORY))
-        return concatenate(
-            [real, sample_examples(self.stations, int(AUGMENTED_FRACTION * len(real)) + 1, FAULTY_FRACTION, random)]
-        )
+        return concatenate([real, self.sample(int(AUGMENTED_FRACTION * len(real)) + 1, random)])
 
     @cached_property
     def validation(self) -> Examples:
@@ -98,11 +96,9 @@ class TrainingPlan:
         if self.start is not None or self.count <= MAX_EXAMPLES_IN_MEMORY:
             yield from shuffled(self.examples, size, random)
         # Building an example costs about as much as learning from it, so each serves more than once.
-        shards = deque(
-            (sample_examples(self.stations, SHARD_SIZE, FAULTY_FRACTION, random) for _ in range(SHARDS - 1)), SHARDS
-        )
+        shards = deque((self.sample(SHARD_SIZE, random) for _ in range(SHARDS - 1)), SHARDS)
         while True:
-            shards.append(sample_examples(self.stations, SHARD_SIZE, FAULTY_FRACTION, random))
+            shards.append(self.sample(SHARD_SIZE, random))
             yield from islice(shuffled(pool := concatenate(shards), size, random), max(len(pool) // size, 1))
 
 

@@ -19,30 +19,34 @@ from hazecast_training.search.trial import Weights
 WARM_UP = 0.02  # the share of a run over which the learning rate rises; it then falls straight to zero
 
 
-class Trainer:
-    """Trains one network. `decay` pulls its weights to zero and `noise` blurs its context, against memorising."""
+class QuantileTrainer:
+    """Trains a network that answers with moves. `decay` pulls its weights to zero, against memorising."""
 
-    def __init__(
-        self, settings: Settings, seed: int, weights: Weights | None = None, *, decay: float = 0.1, noise: float = 0
-    ) -> None:
-        keras.utils.set_random_seed(seed)
-        self.settings, self._noise = settings, noise
-        self._network = build_network(settings)
+    def __init__(self, network: keras.Model, learning_rate: float, decay: float) -> None:
+        self._network, self._learning_rate = network, learning_rate
         self._optimizer = keras.optimizers.Muon(
             weight_decay=decay, adam_weight_decay=None, adam_beta_2=0.99, global_clipnorm=1.0
         )
         self._optimizer.build(self._network.trainable_variables)
         self._step: Callable[..., None] = tf.function(self._descend, reduce_retracing=True)
         self._answer: Callable[..., tf.Tensor] = tf.function(self._moves, reduce_retracing=True)
-        if weights is not None:
-            self.restart(weights)
 
     @property
     def weights(self) -> Weights:
         return list(self._network.get_weights())
 
+    @property
+    def state(self) -> Weights:
+        """The weights and the optimizer's memory: all that a run needs to carry on."""
+        return [variable.numpy() for variable in (*self._network.weights, *self._optimizer.variables)]
+
+    @state.setter
+    def state(self, arrays: Weights) -> None:
+        for variable, array in zip((*self._network.weights, *self._optimizer.variables), arrays, strict=True):
+            variable.assign(array)
+
     def restart(self, weights: Weights) -> None:
-        """Start again from these weights. That is quicker than a new Trainer, which would compile its step again."""
+        """Start again from these weights. That is quicker than a new trainer, which would compile its step again."""
         self._network.set_weights(weights)
         for variable in self._optimizer.variables:
             variable.assign(np.zeros(variable.shape, variable.dtype))
@@ -54,18 +58,19 @@ class Trainer:
         *,
         rate_factor: float = 1,
         stops: int = 1,
+        stops_done: int = 0,
         seconds: float = math.inf,
     ) -> Iterator[float]:
         """Train on `count` examples, and yield the share done at each of `stops` even stops.
 
         If `seconds` will not be enough, the learning rate falls by the clock, so the run still ends settled.
         """
-        began, seen, share = time.monotonic(), 0, 0.0
-        for stop in np.arange(1, stops + 1) / stops:
+        began, seen, share = time.monotonic(), count * stops_done / stops, stops_done / stops
+        for stop in np.arange(stops_done + 1, stops + 1) / stops:
             while share < stop:
                 batch = next(batches)
                 middle = min(share + len(batch) / count / 2, 1)
-                rate = rate_factor * self.settings.learning_rate * min(middle / WARM_UP, 1 - middle)
+                rate = rate_factor * self._learning_rate * min(middle / WARM_UP, 1 - middle)
                 self._step(tf.constant(rate, tf.float32), batch.inputs, *_truth(batch))
                 seen += len(batch)
                 share = max(seen / count, (time.monotonic() - began) / seconds)
@@ -80,11 +85,7 @@ class Trainer:
         return quantile_loss(np.concatenate(moves), examples)
 
     def _moves(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        inputs = tf.cast(inputs, tf.float32)
-        if training and self._noise:
-            blur = tf.random.uniform(tf.shape(inputs[:, CONTEXT_START:]), -self._noise, self._noise)
-            inputs += tf.pad(blur, [[0, 0], [CONTEXT_START, 0]])
-        return self._network(inputs, training=training)
+        return self._network(tf.cast(inputs, tf.float32), training=training)
 
     def _descend(self, rate: tf.Tensor, inputs: tf.Tensor, *truth: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
@@ -92,6 +93,26 @@ class Trainer:
         variables = self._network.trainable_variables
         self._optimizer.learning_rate = rate
         self._optimizer.apply(tape.gradient(loss, variables), variables)
+
+
+class Trainer(QuantileTrainer):
+    """Trains one LSTM. `noise` blurs its context, against memorising."""
+
+    def __init__(
+        self, settings: Settings, seed: int, weights: Weights | None = None, *, decay: float = 0.1, noise: float = 0
+    ) -> None:
+        keras.utils.set_random_seed(seed)
+        super().__init__(build_network(settings), settings.learning_rate, decay)
+        self.settings, self._noise = settings, noise
+        if weights is not None:
+            self.restart(weights)
+
+    def _moves(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        inputs = tf.cast(inputs, tf.float32)
+        if training and self._noise:
+            blur = tf.random.uniform(tf.shape(inputs[:, CONTEXT_START:]), -self._noise, self._noise)
+            inputs += tf.pad(blur, [[0, 0], [CONTEXT_START, 0]])
+        return super()._moves(inputs, training)
 
 
 def quantile_loss(moves: Float32Array, examples: Examples) -> float:

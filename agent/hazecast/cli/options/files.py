@@ -28,7 +28,10 @@ def _file_options(
         Option(metavar="MINUTES", min=1, max=60, help="How long a row lasts; by default, its spacing."),
     ] = None,
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="The file's decimal mark.")] = None,
-    site: Annotated[str | None, Option(metavar="NAME", help="The station to read, if the file holds several.")] = None,
+    site: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The station to read, of a network folder or a file that holds several."),
+    ] = None,
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The sheet of a workbook, or the file in a zip, to read.")
     ] = None,

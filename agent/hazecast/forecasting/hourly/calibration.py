@@ -14,11 +14,13 @@ from hazecast.forecasting.skill import skill
 
 CALIBRATION_DAYS = 21
 SKILL_DAYS = 30
+NEIGHBOUR_WEIGHTS = np.array([1.0, 0.5, 0.0])  # the share of the neighbours' adjustment that is trusted
 PERSISTENCE_WEIGHTS = np.array([0.0, 0.5, 1.0])  # the share of the way from the network's median to the last value
 SPREAD_FACTORS = 1.08 ** np.array([-12, -8, -5, -3, -2, -1, 0, 1, 2, 3, 5, 8, 12])
 MIN_IMPROVEMENT = 0.03  # the share of the error that moving all the way to persistence must have saved
-CASES, ERROR, INSIDE = 0, 1, slice(2, None)  # a day's scores, for each of PERSISTENCE_WEIGHTS
-SCORE_SHAPE = (len(PERSISTENCE_WEIGHTS), 2 + len(SPREAD_FACTORS))
+MIN_HARM = 0.002  # the share of the error that ignoring the neighbours must have saved
+CASES, ERROR, INSIDE = 0, 1, slice(2, None)  # a day's scores, for each neighbour weight and persistence weight
+SCORE_SHAPE = (len(NEIGHBOUR_WEIGHTS), len(PERSISTENCE_WEIGHTS), 2 + len(SPREAD_FACTORS))
 
 _COVERAGE = 0.8
 _PRIOR_CASES = 400  # the weight of the belief that the network is right as it stands
@@ -34,6 +36,11 @@ class Skill:
     cases: int
 
 
+def weigh_neighbours(stages: Floats, weight: Floats) -> Floats:
+    """Return quantiles [..., lead, level] that are `weight` [...] of the way from the first stage's to the last's."""
+    return np.asarray(stages[0] + weight[..., None, None] * (stages[-1] - stages[0]))
+
+
 def calibrate(quantiles: Floats, last: Floats, weight: Floats, spread: Floats) -> Floats:
     """Return quantiles [..., lead or PEAK, level] moved toward the last value [...] and spread about their median."""
     median = quantiles[..., Q50]
@@ -45,8 +52,17 @@ def calibrate(quantiles: Floats, last: Floats, weight: Floats, spread: Floats) -
     return np.asarray(calibrated)
 
 
-def score_day(quantiles: Floats, last: Floats, observed: Floats) -> Floats:
-    """Return a day's scores [pollutant, *SCORE_SHAPE] from its forecasts and the hours that followed them."""
+def score_day(stages: Floats, last: Floats, observed: Floats) -> Floats:
+    """Return a day's scores [pollutant, *SCORE_SHAPE] from its forecasts and the hours that followed them.
+
+    `stages` holds the station's own quantiles and, if it has neighbours, the adjusted ones.
+    """
+    weights = NEIGHBOUR_WEIGHTS if len(stages) > 1 else NEIGHBOUR_WEIGHTS[-1:]
+    scores = np.stack([_score(weigh_neighbours(stages, np.array(weight)), last, observed) for weight in weights], 1)
+    return np.broadcast_to(scores, (len(scores), *SCORE_SHAPE))
+
+
+def _score(quantiles: Floats, last: Floats, observed: Floats) -> Floats:
     low, median, high = (quantiles[:, :, :LEADS, level] for level in (Q10, Q50, Q90))
     weights = PERSISTENCE_WEIGHTS[:, None, None, None]
     misses = np.maximum(observed, 0) - (median + weights * (last[..., None] - median))
@@ -56,30 +72,31 @@ def score_day(quantiles: Floats, last: Floats, observed: Floats) -> Floats:
     return np.asarray(np.concatenate(parts).sum(axis=(2, 4)).T)
 
 
-def choose_calibration(scores: Floats) -> tuple[Ints, Ints]:
-    """Return places in PERSISTENCE_WEIGHTS and SPREAD_FACTORS, for the day after each run of CALIBRATION_DAYS.
+def choose_calibration(scores: Floats) -> tuple[Ints, Ints, Ints]:
+    """Return the calibration for the day after each run of CALIBRATION_DAYS.
 
-    `scores` is [day, ..., *SCORE_SHAPE], and the places are [day, ...].
+    `scores` is [day, ..., *SCORE_SHAPE]. The result is places [day, ...] in NEIGHBOUR_WEIGHTS, PERSISTENCE_WEIGHTS and
+    SPREAD_FACTORS.
     """
     running = np.concatenate([np.zeros_like(scores[:1]), scores.cumsum(axis=0)])
     totals = running[CALIBRATION_DAYS:] - running[:-CALIBRATION_DAYS]
-    cases = totals[..., CASES]
-    penalty = MIN_IMPROVEMENT * (1 + _PRIOR_CASES * 10 / (cases + 1))
-    weight = np.argmin(totals[..., ERROR] * (1 + penalty * PERSISTENCE_WEIGHTS), axis=-1)
-    chosen = totals[(*np.indices(weight.shape, sparse=True), weight)]
-    coverage = (chosen[..., INSIDE] + _PRIOR_CASES * _PRIOR_COVERAGE) / (cases[..., :1] + _PRIOR_CASES)
-    return weight, np.argmin(np.abs(coverage - _COVERAGE), axis=-1)
+    cases = totals[..., 0, :1, CASES]
+    doubt, each = 1 + _PRIOR_CASES * 10 / (cases + 1), np.indices(cases.shape[:-1], sparse=True)
+    trust = np.argmin(totals[..., 0, ERROR] * (1 + MIN_HARM * doubt * (1 - NEIGHBOUR_WEIGHTS)), axis=-1)
+    weight = np.argmin(totals[..., ERROR][*each, trust] * (1 + MIN_IMPROVEMENT * doubt * PERSISTENCE_WEIGHTS), axis=-1)
+    coverage = (totals[..., INSIDE][*each, trust, weight] + _PRIOR_CASES * _PRIOR_COVERAGE) / (cases + _PRIOR_CASES)
+    return trust, weight, np.argmin(np.abs(coverage - _COVERAGE), axis=-1)
 
 
 def calibrated_skill(scores: Floats) -> list[Skill | None]:
     """Return each pollutant's skill, from the scores of SKILL_DAYS and of the CALIBRATION_DAYS + 1 before them."""
     # A day's last forecasts are scored only in the next day's morning, so its scores serve the day after.
-    weights, spreads = choose_calibration(scores[:-2])
+    trusts, weights, spreads = choose_calibration(scores[:-2])
     days = np.arange(SKILL_DAYS)
     skills: list[Skill | None] = []
     for column, own in enumerate(scores[-SKILL_DAYS:].swapaxes(0, 1)):
-        applied = own[days, weights[:, column]]
-        cases, error, naive = own[:, 0, CASES].sum(), applied[:, ERROR].sum(), own[:, -1, ERROR].sum()
+        applied = own[days, trusts[:, column], weights[:, column]]
+        cases, error, naive = own[:, 0, 0, CASES].sum(), applied[:, ERROR].sum(), own[:, -1, -1, ERROR].sum()
         inside = applied[:, INSIDE][days, spreads[:, column]].sum()
         gain = skill(error, naive) if naive else None
         skills.append(Skill(gain, float(inside / cases), int(cases)) if cases else None)

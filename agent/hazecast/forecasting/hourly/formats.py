@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from hazecast.air.hours import Hours
 from hazecast.arrays import Floats, Ints
+from hazecast.forecasting.hourly.bounds import keep_pm25_within_pm10
 from hazecast.forecasting.hourly.features import HISTORY_HOURS, FeatureBatch, build_features
 from hazecast.forecasting.hourly.outputs import decode
 
@@ -16,7 +19,11 @@ class ModelFormat:
     history_hours: int
     build_features: Callable[[Hours, Ints], FeatureBatch]
     decode: Callable[[Floats, FeatureBatch, Floats, Floats], Floats]
+    reconcile: Callable[[Floats], Floats] = np.asarray  # makes the pollutants' calibrated quantiles agree
 
 
 # A released format stays here for good. Training writes the last one.
-FORMATS = {1: ModelFormat(HISTORY_HOURS, build_features, decode)}
+FORMATS = {
+    1: ModelFormat(HISTORY_HOURS, build_features, decode),
+    2: ModelFormat(HISTORY_HOURS, build_features, decode, keep_pm25_within_pm10),
+}

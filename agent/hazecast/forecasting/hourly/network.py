@@ -1,4 +1,4 @@
-"""One pollutant's TFLite LSTM."""
+"""Runs a TFLite network that answers with quantiles of the move."""
 
 from threading import Lock
 
@@ -12,7 +12,7 @@ OUTPUT_SHAPE = (LEADS + 1, len(LEVELS))
 
 
 class TfliteNetwork:
-    """One pollutant's network. LiteRT raises ValueError or RuntimeError on a file that it cannot run."""
+    """An LSTM or the neighbour network. LiteRT raises ValueError or RuntimeError on a file that it cannot run."""
 
     def __init__(self, content: bytes) -> None:
         # The default XNNPACK delegate would save 20 microseconds a call, for several MB of memory.

@@ -23,6 +23,7 @@ from hazecast.service.announcing import announce_alert
 from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.identity import agent_id
+from hazecast.service.neighbours.directory import NeighbourDirectory
 from hazecast.storage.stations import StationStatus
 from hazecast.storage.store import Store
 from hazecast.verification.record import SKILL_HOURS, issued_skill
@@ -31,7 +32,10 @@ from hazecast.verification.record import SKILL_HOURS, issued_skill
 class StationPublisher:
     """Turns stored hours into messages. Doing so twice is harmless: the outbox drops what is no news."""
 
-    def __init__(self, config: Config, store: Store, models: LoadedModels, health: AgentHealth) -> None:
+    def __init__(
+        self, config: Config, store: Store, models: LoadedModels, health: AgentHealth, neighbours: NeighbourDirectory
+    ) -> None:
+        self._neighbours = neighbours
         self._config, self._store, self._models, self._health = config, store, models, health
         self._agent = agent_id(config)
 
@@ -47,10 +51,9 @@ class StationPublisher:
 
         for (pipeline, zone, last), members in batches.items():
             count = pipeline.history_hours(daily=include_daily)
-            batch = StationBatch(
-                [StationInfo(one.id, one.config.pollutants, store.stations.score_cache(one.id)) for one in members],
-                Hours.stack([store.hours.span(one.id, last, count, zone) for one in members]),
-            )
+            spans = [store.hours.span(one.id, last, count, zone) for one in members]
+            infos = [self._info(one, hours, now) for one, hours in zip(members, spans, strict=True)]
+            batch = StationBatch(infos, Hours.stack(spans))
             for station, result in zip(members, pipeline.run(batch), strict=True):
                 self._publish_result(station, result, now, include_daily=include_daily)
 
@@ -68,12 +71,27 @@ class StationPublisher:
         self._store.outbox.add(station.id, *discovery)
         return topic, encode(state)
 
+    def _info(self, station: Station, hours: Hours, now: float) -> StationInfo:
+        scores, neighbours = (
+            self._store.stations.score_cache(station.id),
+            self._neighbours.neighbours_of(station, hours, now),
+        )
+        return StationInfo(station.id, station.config.pollutants, scores, neighbours)
+
     def _publish_result(self, station: Station, result: StationResult, now: float, *, include_daily: bool) -> None:
         store, last, zone = self._store, result.checked.hours.last, station.zone
         before, closed = store.stations.status(station.id), store.hours.get(station.id, last)[0] or ClosedHour()
         origin = before.forecast_origin
         if is_current(last, now):
-            message = now_message(station.id, result.checked, result.grades, result.standard, closed.rejected, now)
+            message = now_message(
+                station.id,
+                result.checked,
+                result.grades,
+                result.standard,
+                closed.rejected,
+                now,
+                station.config.position,
+            )
             self._queue(station, "now", message)
             origin = self._publish_forecast(station, result, origin, now)
         alerts = self._publish_alerts(station, result, now)
@@ -88,14 +106,13 @@ class StationPublisher:
     def _publish_forecast(self, station: Station, result: StationResult, before: int | None, now: float) -> int | None:
         """Publish a current forecast, and return the origin of the newest one published."""
         if len(result.origins) and is_current(result.checked.hours.time(result.origins[0]), now):
-            forecasts, index = result.forecasts, result.forecast_index
+            forecasts, index, neighbours = result.forecasts, result.forecast_index, result.neighbours_used
         elif before is not None and is_current(before, now):
-            forecasts, index = result.empty_forecast()
+            forecasts, index, neighbours = *result.empty_forecast(), []
         else:
             return before
-        self._queue(
-            station, "forecast", forecast_message(station.id, forecasts, index, result.standard, station.zone, now)
-        )
+        message = forecast_message(station.id, forecasts, index, result.standard, station.zone, now, neighbours)
+        self._queue(station, "forecast", message)
         return int(forecasts.origins[0])
 
     def _publish_alerts(self, station: Station, result: StationResult, now: float) -> AlertState:
@@ -152,7 +169,8 @@ def _faults(result: StationResult, closed: ClosedHour, alerts: AlertState) -> di
     """
     missed = alerts.sensors.outage.faults if alerts.sensors.outage else ()
     return (
-        {pollutant: ["missing"] for pollutant in (*result.expected, *missed) if pollutant not in closed.values}
+        {pollutant: ["drift"] for pollutant in result.drifted}
+        | {pollutant: ["missing"] for pollutant in (*result.expected, *missed) if pollutant not in closed.values}
         | {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
         | result.checked.reasons(-1)
     )

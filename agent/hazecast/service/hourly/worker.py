@@ -11,6 +11,7 @@ from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.closing import try_to_close
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.hourly.publisher import StationPublisher
+from hazecast.service.neighbours.directory import NeighbourDirectory
 from hazecast.service.timing import EARLIEST, SETTLE
 from hazecast.storage.store import Store
 
@@ -29,7 +30,8 @@ class Worker:
         self, config: Config, store: Store, registry: StationRegistry, models: LoadedModels, health: AgentHealth
     ) -> None:
         self._config, self._store, self._stations, self._health = config, store, registry.stations, health
-        self._publisher = StationPublisher(config, store, models, health)
+        self.neighbours = NeighbourDirectory(store, registry.stations)
+        self._publisher = StationPublisher(config, store, models, health, self.neighbours)
         self._published_at: dict[str, float] = {}
         self._complete_in: dict[str, int] = {}  # the clock's hour at the last full publication, if none has followed
         self._retention_at: dict[str, float] = {}
@@ -47,7 +49,7 @@ class Worker:
         if queued or self._store.stations.republish_requested():
             return 0.0
         due = self._store.open_hours.next_due()
-        return HOUR if due is None else max(due - now, 0.0)
+        return min(HOUR if due is None else max(due - now, 0.0), self.neighbours.revisions.wait(now))
 
     def republish_all(self) -> None:
         self._to_republish = dict.fromkeys(self._stations)
@@ -75,11 +77,15 @@ class Worker:
         stop = time.monotonic() + SLICE_SECONDS
         requested = self._store.stations.take_republish_requests()
         self._to_republish |= dict.fromkeys(name for name in requested if name in self._stations)
+        if requested:  # perhaps after an import
+            self.neighbours.reload(now)
         while time.monotonic() < stop:
             if due := self._store.open_hours.due_stations(now, STATIONS_AT_ONCE):
                 self._close_and_publish(due, now)
             elif self._to_republish:
                 self._republish(list(islice(self._to_republish, STATIONS_AT_ONCE)), now)
+            elif revised := self.neighbours.revisions.due(now)[:STATIONS_AT_ONCE]:
+                self._publish([self._stations[name] for name in revised], now, include_daily=False)
             elif self._to_renew:
                 station = self._stations[self._to_renew.popitem()[0]]
                 self._publisher.renew_health(station, now)
@@ -113,6 +119,7 @@ class Worker:
             if not try_to_close(self._store, station, hour, now):
                 continue
             self._health.totals["hours"] += 1
+            self.neighbours.on_own_hour(station.id, hour, now)
             if hour >= newest and is_current(hour, now):
                 same_day = newest < hour and local_date(newest + HOUR, station.zone) == local_date(
                     hour + HOUR, station.zone
@@ -138,6 +145,7 @@ class Worker:
             if include_daily:
                 self._complete_in[station.id] = hour_start(now, station.zone)
         for station in stations:
+            self.neighbours.revisions.cancel(station.id)  # even if publishing failed
             if abs(now - self._retention_at.get(station.id, 0)) >= RETENTION_SECONDS:
                 self._retention_at[station.id] = now
                 dropped = self._store.apply_retention(station.id, 24 * self._config.keep_days)

@@ -13,12 +13,16 @@ from hazecast.air.hours import DAY, HOUR, Hours
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.distribution import LEADS
-from hazecast.forecasting.hourly.calibration import CALIBRATION_DAYS, SCORE_SHAPE, SKILL_DAYS, score_day
+from hazecast.forecasting.hourly.calibration import CALIBRATION_DAYS, ERROR, SCORE_SHAPE, SKILL_DAYS, score_day
 from hazecast.forecasting.hourly.outputs import last_values, observed_after
+from hazecast.forecasting.neighbours import relations
+from hazecast.forecasting.neighbours.selection import Neighbours
 
 SCORED_DAYS = SKILL_DAYS + CALIBRATION_DAYS + 1
 
-_RECORD = np.dtype([("day", "<i4"), ("digest", "<u4"), ("scores", "<f4", (len(POLLUTANTS), *SCORE_SHAPE))])
+_SHAPE = (len(POLLUTANTS), *SCORE_SHAPE)
+# All scores but the error count a day's 144 cases, which takes one byte.
+_RECORD = np.dtype([("day", "<i4"), ("digest", "<u4"), ("errors", "<f4", _SHAPE[:-1]), ("counts", "u1", _SHAPE)])
 _SLOTS = SCORED_DAYS + 2  # the cache is a ring, in which a day has the slot `day % _SLOTS`
 
 
@@ -30,9 +34,15 @@ class ScoreCache:
     changed: bool = False
 
     def daily_scores(
-        self, hours: Hours, days: range, forecast: Callable[[Ints], Floats], model: str, history_days: int
+        self,
+        hours: Hours,
+        neighbours: Neighbours | None,
+        days: range,
+        forecast: Callable[[Ints], Floats],
+        model: str,
+        history_days: int,
     ) -> Floats:
-        """Return the scores [day, pollutant, *SCORE_SHAPE] of `forecast`, which gives the quantiles at a day's rows.
+        """Return the scores [day, pollutant, *SCORE_SHAPE] of `forecast`, which gives the stages at a day's rows.
 
         `model` names what makes those forecasts, and `history_days` says how far back it reads.
         """
@@ -40,26 +50,31 @@ class ScoreCache:
         ring = np.frombuffer(self.data if len(self.data) == size else bytes(size), _RECORD)
         numbers = np.arange(days.start, days.stop)
         records, digests = ring[numbers % _SLOTS], _digests(hours, days, model, history_days)
+        if neighbours:
+            layout = f"{neighbours.offsets.tolist()} {neighbours.late}"
+            digests ^= _digests(neighbours.hours, days, layout, relations.HISTORY_HOURS // 24 + 1)
         stale = np.flatnonzero((records["day"] != numbers) | (records["digest"] != digests))
         for place in stale:
             rows = _first_row(hours, days[place]) + np.arange(24)
             scores = score_day(forecast(rows), last_values(hours, rows)[0], observed_after(hours, rows))
-            records[place] = (days[place], digests[place], scores)
+            records[place] = (days[place], digests[place], scores[..., ERROR], scores.clip(0, 255))
         if len(stale):
             ring = ring.copy()
             ring[numbers[-_SLOTS:] % _SLOTS] = records[-_SLOTS:]
             self.data, self.changed = ring.tobytes(), True
-        return np.asarray(records["scores"], np.float64)
+        scores = records["counts"].astype(np.float64)
+        scores[..., ERROR] = records["errors"]
+        return np.asarray(scores)
 
 
-def _digests(hours: Hours, days: range, model: str, history_days: int) -> list[int]:
+def _digests(hours: Hours, days: range, model: str, history_days: int) -> Ints:
     """Return for each day a digest of its history, its own hours and those that its last forecast reaches."""
     first = _first_row(hours, days.start - history_days - 1) + LEADS
     blocks, reach = len(days) + history_days + 1, history_days + 2
-    values = np.ascontiguousarray(hours.rows(first, first + 24 * blocks).values)
+    values = np.ascontiguousarray(hours.rows(first, first + 24 * blocks).values.swapaxes(0, -2))
     sums = np.array([crc32(block.data) for block in values.reshape(blocks, -1)], "<u4")
     seed = crc32(f"{model} {hours.zone}".encode())
-    return [crc32(sums[place : place + reach].data, seed) for place in range(len(days))]
+    return np.array([crc32(sums[place : place + reach].data, seed) for place in range(len(days))])
 
 
 def _first_row(hours: Hours, day: int) -> int:

@@ -1,0 +1,1 @@
+"""The second stage of the hourly forecast, which adjusts a station's own forecast by what its neighbours measure."""
