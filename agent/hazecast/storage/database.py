@@ -101,7 +101,7 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY, latitude REAL NOT NULL, longitude REAL NOT NULL, last_hour INTEGER NOT NULL
     ) WITHOUT ROWID;
     CREATE TABLE neighbour_hours (
-        hour INTEGER, id TEXT, issued REAL NOT NULL,
+        id TEXT, hour INTEGER, issued REAL NOT NULL,
         means BLOB NOT NULL,  -- little-endian floats: the six pollutants
         PRIMARY KEY (id, hour)
     ) WITHOUT ROWID;

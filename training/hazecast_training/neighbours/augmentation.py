@@ -34,7 +34,7 @@ def vary_network(hours: Hours, neighbours: Neighbours, random: Generator) -> tup
     if random.random() < 0.2:
         usual = np.nansum(pollutants, axis=(0, 1)) / (np.isfinite(pollutants).sum(axis=(0, 1)) + 1) + 1e-3
         pollutants[:] = usual * np.minimum(np.maximum(pollutants, 0) / usual, 12) ** random.uniform(1, 1.7)
-    if random.random() < 0.12:
+    if random.random() < 0.2:
         pollutants[..., _PARTICLES] += _plumes(np.concatenate([[[0, 0]], offsets]), len(hours), random)[..., None]
     if random.random() < 0.25:
         pollutants *= np.exp(random.normal(0, random.uniform(0.1, 0.5), (len(pollutants), 1, len(POLLUTANTS))))
@@ -71,8 +71,10 @@ def turn_and_drop(batch: Examples, random: Generator) -> Examples:
 
 def _plumes(offsets: Floats, count: int, random: Generator) -> Floats:
     """Return the smoke [station, hour] of plumes that cross the network, or miss it, on a slowly turning wind."""
-    smoke, heading, strength = np.zeros((len(offsets), count)), random.uniform(0, 360), log_uniform(random, 15, 250)
-    for hour in np.cumsum(random.exponential(log_uniform(random, 12, 60), count // 12)):
+    smoke, heading, strength = np.zeros((len(offsets), count)), random.uniform(0, 360), log_uniform(random, 20, 400)
+    first = count * random.choice([0, random.uniform(0.55, 0.9)], p=[0.3, 0.7])  # mostly after weeks of clean air
+    arrivals = first + np.cumsum(random.exponential(log_uniform(random, 12, 150), count // 12))
+    for hour in arrivals[arrivals < count]:
         heading += random.normal(0, 40)
         width = log_uniform(random, 15, 200)
         passing = plume(
