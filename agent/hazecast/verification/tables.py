@@ -1,26 +1,49 @@
-"""A backtest's scores as tables of text, the same in the terminal and in the report."""
+"""Scores as tables of text, the same in the terminal and in the report, and as columns for programs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import isnan
+from typing import Any, Protocol
 
 import numpy as np
 
+from hazecast.air.quality import Checked
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
+from hazecast.alerts.rules import Rule, Threshold
+from hazecast.aqi.standards import Standard
+from hazecast.arrays import Ints
 from hazecast.forecasting.distribution import LEADS, METHODS
 from hazecast.messages.alert_text import Subject
 from hazecast.verification.backtest import Backtest
 from hazecast.verification.comparison import Comparison
+from hazecast.verification.outlooks import OutlookCases
 from hazecast.verification.scores import ForecastCases, Pair, Score
-from hazecast.verification.watches import share
+from hazecast.verification.watches import RuleScore, share
 
 LEGEND = (
     "Persistence, the last value again, is in brackets. Skill is 1 - MAE / its MAE. Grade is the share of "
     "likeliest grades that were right. RPS is the ranked probability score: lower is better. Coverage is the "
     "share of hours inside q10-q90: 80% is right."
 )
-_SCORES = ("MAE", "RMSE", "skill", "grade", "RPS", "coverage")
+SCORES = ("MAE", "RMSE", "skill", "grade", "RPS", "coverage")
+
+
+class Results(Protocol):
+    """One station's cases to score, from a backtest or from the record of what was issued."""
+
+    @property
+    def standard(self) -> Standard: ...
+    @property
+    def checked(self) -> Checked: ...
+    @property
+    def origins(self) -> Ints: ...
+    @property
+    def scored(self) -> list[ForecastCases]: ...
+    @property
+    def outlooks(self) -> OutlookCases | None: ...
+    @property
+    def rules(self) -> list[tuple[Rule, Threshold, RuleScore]]: ...
 
 
 @dataclass(frozen=True)
@@ -49,9 +72,9 @@ def summary(backtest: Backtest) -> str:
     )
 
 
-def all_tables(backtest: Backtest) -> list[Table]:
+def all_tables(results: Results) -> list[Table]:
     """Return each pollutant's table, and then those of the worst hours, the outlook and the rules."""
-    return [*map(lead_table, backtest.scored), worst_table(backtest), outlook_table(backtest), rule_table(backtest)]
+    return [*map(lead_table, results.scored), worst_table(results), outlook_table(results), rule_table(results)]
 
 
 def comparison_table(comparisons: Sequence[Comparison]) -> Table:
@@ -74,24 +97,24 @@ def comparison_table(comparisons: Sequence[Comparison]) -> Table:
 def lead_table(cases: ForecastCases) -> Table:
     """Return one pollutant's scores by lead."""
     groups = {f"{lead} h": cases.at_lead(lead) for lead in range(1, LEADS + 1)} | {"all": cases.scored}
-    rows = [(name, *_cells(cases, cases.score(which))) for name, which in groups.items() if which.any()]
+    rows = [(name, *score_cells(cases, cases.score(which))) for name, which in groups.items() if which.any()]
     title = f"{DISPLAY_NAMES[cases.pollutant]} ({UNITS[cases.pollutant]})"
     if cases.bands and cases.bands.indicative:
         title += f", indicative grades from {cases.bands.window} bands"
-    return Table(title, ("lead", "cases", *_SCORES), rows)
+    return Table(title, ("lead", "cases", *SCORES), rows)
 
 
-def worst_table(backtest: Backtest) -> Table:
+def worst_table(results: Results) -> Table:
     """Return the scores of the most polluted hours."""
     rows = []
-    for cases in backtest.scored:
+    for cases in results.scored:
         score = cases.score(cases.worst())
-        rows.append((DISPLAY_NAMES[cases.pollutant], *_cells(cases, score), _errors(cases, score.bias)))
+        rows.append((DISPLAY_NAMES[cases.pollutant], *score_cells(cases, score), _errors(cases, score.bias)))
     note = "All leads. Any honest forecast runs low (bias) on hours that were picked for being high."
-    return Table("The most polluted 5% of hours", ("", "cases", *_SCORES, "bias"), rows, note)
+    return Table("The most polluted 5% of hours", ("", "cases", *SCORES, "bias"), rows, note)
 
 
-def outlook_table(backtest: Backtest) -> Table:
+def outlook_table(results: Results) -> Table:
     """Return the outlook's scores by day."""
     rows: list[tuple[str, ...]] = [
         (
@@ -101,14 +124,12 @@ def outlook_table(backtest: Backtest) -> Table:
             percent(score.skill, 1),
             percent(score.coverage),
         )
-        for score in (backtest.outlooks.scores() if backtest.outlooks else [])
+        for score in (results.outlooks.scores() if results.outlooks else [])
     ]
-    return Table(
-        f"Daily outlook ({backtest.result.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows
-    )
+    return Table(f"Daily outlook ({results.standard.name} index)", ("lead", "days", "MAE", "skill", "coverage"), rows)
 
 
-def rule_table(backtest: Backtest) -> Table:
+def rule_table(results: Results) -> Table:
     """Return how each alert rule would have done."""
     rows: list[tuple[str, ...]] = [
         (
@@ -121,8 +142,8 @@ def rule_table(backtest: Backtest) -> Table:
             percent(share(score.false_hours)),
             f"{score.messages_a_week:.1f}",
         )
-        for rule, threshold, score in backtest.rules
-        for subject in [Subject(threshold, backtest.result.standard, rule.unit)]
+        for rule, threshold, score in results.rules
+        for subject in [Subject(threshold, results.standard, rule.unit)]
     ]
     header = ("rule", "onsets", "warned\nahead", "median\nnotice", "watches", "false", "false\nhours")
     note = (
@@ -138,7 +159,32 @@ def percent(value: float, decimals: int = 0) -> str:
     return _number(value, f".{decimals}%")
 
 
-def _cells(cases: ForecastCases, score: Score) -> tuple[str, ...]:
+def score_columns(score: Score, *, graded: bool = True) -> dict[str, float]:
+    """Return a score by the names that programs know, each beside that of persistence."""
+    pairs = {name: getattr(score, name) for name in ("mae", "rmse", "bias", *(("accuracy", "rps") * graded))}
+    columns = {"cases": score.cases, "skill": score.skill, "coverage": score.coverage}
+    for name, pair in pairs.items():
+        columns |= {name: pair.forecast, f"persistence_{name}": pair.persistence}
+    return columns
+
+
+def rule_columns(rule: Rule, threshold: Threshold, score: RuleScore) -> dict[str, Any]:
+    """Return a rule's score by the names that programs know."""
+    return {
+        "rule": rule.id,
+        "pollutant": threshold.pollutant,
+        "above": threshold.above,
+        "onsets": score.onsets,
+        "warned": score.warned,
+        "median_notice": score.median_notice,
+        "watches": len(score.false_watches),
+        "false_watches": share(score.false_watches),
+        "messages_a_week": score.messages_a_week,
+    }
+
+
+def score_cells(cases: ForecastCases, score: Score) -> tuple[str, ...]:
+    """Return the number of cases, and then the cells under SCORES."""
     return (
         f"{score.cases:,}",
         _errors(cases, score.mae),
