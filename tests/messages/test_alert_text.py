@@ -1,3 +1,5 @@
+from dataclasses import replace
+from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -5,6 +7,7 @@ from pydantic import ValidationError
 
 from hazecast.air.hourly_means import DECIMALS
 from hazecast.air.units import convert
+from hazecast.alerts.causes import NeighbourCause
 from hazecast.alerts.rules import Rule
 from hazecast.aqi.standards import BUILT_IN, load_standard
 from hazecast.messages.alert import alert_message
@@ -37,6 +40,24 @@ def test_an_index_that_counts_levels_is_told_by_their_names():
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "fine"])
 def test_every_level_that_is_about_health_has_advice(name):
     assert all(level.advice.endswith(".") for level in load_standard(name).levels)
+
+
+def test_a_watch_names_the_neighbour_that_raised_it_and_a_warning_its_minutes():
+    yard = AlertScenario()
+    yard.hour(pm25=60, ahead=100)
+    event = replace(
+        load_alert_state(yard.state)[0].rules["smog"], cause=NeighbourCause("mill", "pm25", 123.4, 270, True)
+    )
+    watch = alert_message("yard", event, yard.standard, UTC, 0)
+    assert (watch["neighbour"], "PM2.5 is rising 120 km to the west." in watch["text"]) == ("mill", True)
+
+    yard.hour(pm25=90)
+    event = load_alert_state(yard.state)[0].rules["smog"]
+    evidence = replace(event.episode.evidence, minutes=8, until=event.episode.evidence.hour + 1200)
+    warning = alert_message(
+        "yard", replace(event, episode=replace(event.episode, evidence=evidence)), yard.standard, UTC, 0
+    )
+    assert (warning["minutes"], "over the 8 minutes to 01:20, PM2.5 was 90" in warning["text"]) == (8, True)
 
 
 def test_a_rule_has_its_own_words_and_unit():

@@ -18,6 +18,7 @@ PLACEHOLDERS = (
     "probability",
     "onset",
     "peak",
+    "neighbour",
 )
 
 

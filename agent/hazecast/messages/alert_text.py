@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from hazecast.air.hours import HOUR
+from hazecast.air.positions import compass_point
 from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS, UNITS
 from hazecast.air.units import conversion, find_unit
 from hazecast.alerts.evaluation import PollutionEvent
@@ -127,7 +128,7 @@ class _PollutionWords:
         self, station: str, event: PollutionEvent, subject: Subject, level: Level | None, zone: tzinfo
     ) -> None:
         self._station, self._rule, self._subject, self._level, self._zone = station, event.rule, subject, level, zone
-        self._episode, self._evidence = event.episode, event.episode.evidence
+        self._episode, self._evidence, self._cause = event.episode, event.episode.evidence, event.cause
         self._forecast = self._evidence.exceedance if self._episode.state == "watch" else None
 
     @property
@@ -174,6 +175,7 @@ class _PollutionWords:
             "time": self._time,
             "probability": f"{stated(forecast.chance):.0%}" if forecast else NO_VALUE,
             "onset": self._clock(forecast.onset) if forecast and forecast.onset else NO_VALUE,
+            "neighbour": self._cause.station if self._cause else NO_VALUE,
             "peak": subject.number(forecast.peak, 0) if forecast else NO_VALUE,
         }
 
@@ -197,7 +199,16 @@ class _PollutionWords:
         text += " within 6 hours" + (f", from {_names({forecast.pollutant})}" if subject.on_index else "")
         level = self._expected_level
         text += f"; expected around {self._clock(forecast.onset)}, peaking near {self._named(forecast.peak, level, 0)}."
-        return f"{text} If it does: {level.advice}" if level and level.advice else text
+        text = f"{text} {self._neighbour()}".rstrip()
+        return f"{text} If it comes: {level.advice}" if level and level.advice else text
+
+    def _neighbour(self) -> str:
+        """Return a sentence on the neighbour whose air raised the watch, if one did."""
+        if (cause := self._cause) is None:
+            return ""
+        km = f"{float(f'{cause.km:.2g}'):g}" if cause.km >= 10 else f"{cause.km:.0f}"
+        where = "nearby" if cause.km < 1 else f"{km} km to the {compass_point(cause.bearing)}"
+        return f"{_names({cause.pollutant})} is {'rising' if cause.rising else 'higher'} {where}."
 
     def _passing(self, go: str, reach: str) -> str:
         if self._subject.counts_levels:

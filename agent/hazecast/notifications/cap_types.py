@@ -17,6 +17,7 @@ class CapConfig(BaseModel):
     name: str | None = Field(default=None, max_length=200)
     language: str = "en"
     radius_km: float = Field(default=5, gt=0, le=1000)
+    page_url: str | None = None  # the page's address as the feed's readers know it
 
     @field_validator("sender")
     @classmethod
@@ -24,6 +25,13 @@ class CapConfig(BaseModel):
         if re.search(r"[\s,<&]", sender) or not sender.isprintable():
             raise ValueError("takes no space, comma, < or &; use an address such as air@example.org")
         return sender
+
+    @field_validator("page_url")
+    @classmethod
+    def _is_a_web_address(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[!-~]{1,200}", url):
+            raise ValueError("write it as in https://air.example.org/")
+        return url.rstrip("/") + "/"
 
     @field_validator("language")
     @classmethod

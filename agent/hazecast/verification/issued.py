@@ -134,7 +134,7 @@ class Verification:
         return tuple(cases.pollutant for cases in self.cases)
 
     def _cases(self, name: str, chances: Sequence[Floats]) -> ForecastCases:
-        own = np.flatnonzero(self.rows["pollutant"] == COLUMN[name])
+        own = np.flatnonzero(self.rows["pollutant"] == COLUMN[name]).tolist()
         places, bands = self.origins.searchsorted(self.rows["origin"][own]), self.standard.bands(name)
         grades = len(bands.levels) if bands else 1
         graded = self.one_standard and all(chances[row].shape[1] == grades for row in own)
@@ -159,5 +159,7 @@ class Verification:
             messages += QUIET_HOURS <= row < len(rows)
         # A watch expires unless the agent renews it, which it does with each forecast.
         renewed = np.isin(shown.times[:, None] - np.arange(0, LIFETIME - HOUR, HOUR), self.origins).any(axis=1)
-        renewed[:QUIET_HOURS] = True
-        return replace(score_watches(seen, np.where(renewed, issued, -1), messages), hours=last - first + 1)
+        return replace(
+            score_watches(seen, np.where(renewed | (shown.times < self.origins[0]), issued, -1), messages),
+            hours=last - first + 1,
+        )

@@ -24,14 +24,17 @@ from hazecast.config.stations import Station, StationRegistry
 from hazecast.errors import HazecastError
 from hazecast.field.status.stored import survey
 from hazecast.inputs.station_file import station_csv
+from hazecast.messages.envelope import encode
+from hazecast.messages.openapi import HISTORY_HOURS, MAX_HISTORY_HOURS, openapi
 from hazecast.service.health import AgentHealth
 from hazecast.storage.store import Store
-from hazecast.web import metrics
+from hazecast.web import api, metrics
 from hazecast.web.pages import Pages, agent_problems
 
 STATIC = Path(__file__).with_name("static")
 STATIC_TYPES = {"/page.css": "text/css", "/page.js": "text/javascript", "/icon.svg": "image/svg+xml"}
-STORE_PATHS = ("/", "/station", "/station.csv", "/metrics")
+STORE_PATHS = ("/", "/station", "/station.csv", "/metrics", api.STATIONS_PATH)
+JSON = "application/json"
 HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -47,7 +50,7 @@ PROCESSOR_SHARE, BURST_SECONDS = 0.2, 2.0
 class Response:
     """An answer to a request."""
 
-    text: str
+    body: str | bytes
     kind: str = "text/html"
     status: HTTPStatus = HTTPStatus.OK
     headers: dict[str, str] = field(default_factory=dict)
@@ -70,7 +73,7 @@ class CpuThrottle:
 
 
 class Site:
-    """The WSGI application. A station is named in the query, where an id such as `..` is harmless."""
+    """The WSGI application. A page names its station in the query, where an id such as `..` is harmless."""
 
     def __init__(self, config: Config, agent_health: AgentHealth, clock: Callable[[], float]) -> None:
         self._config, self._agent_health, self._clock = config, agent_health, clock
@@ -84,8 +87,9 @@ class Site:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method = environ["REQUEST_METHOD"]
         host, query = environ.get("HTTP_HOST", ""), dict(parse_qsl(environ["QUERY_STRING"]))
-        response = self._refusal(method, host) or self._answer(environ["PATH_INFO"], query)
-        body = response.text.encode()
+        path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")  # as WSGI hands over its bytes
+        response = self._refusal(method, host) or self._answer(path, query, host)
+        body = response.body if isinstance(response.body, bytes) else response.body.encode()
         headers = {"Content-Type": f"{response.kind}; charset=utf-8", "Content-Length": str(len(body))}
         start_response(
             f"{response.status.value} {response.status.phrase}",
@@ -102,7 +106,7 @@ class Site:
             return Response(text, "text/plain", HTTPStatus.MISDIRECTED_REQUEST)
         return None
 
-    def _answer(self, path: str, query: dict[str, str]) -> Response:
+    def _answer(self, path: str, query: dict[str, str], host: str) -> Response:
         if path == "/healthz":
             if self._agent_health.working:
                 return Response("ok\n", "text/plain")
@@ -110,16 +114,27 @@ class Site:
             return Response(problems, "text/plain", HTTPStatus.SERVICE_UNAVAILABLE)
         if path in STATIC_TYPES:
             return Response((STATIC / path[1:]).read_text("utf-8"), STATIC_TYPES[path])
-        if path not in STORE_PATHS:
+        if path.startswith(("/api/openapi.json", "/api/schemas/")):
+            with self._throttle.request():
+                return _description(path)
+        is_cap = self._config.cap and path.startswith(("/cap.atom", "/cap/"))
+        if not (path in STORE_PATHS or path.startswith(f"{api.STATIONS_PATH}/") or is_cap):
             return Response("not found; the status page is at /\n", "text/plain", HTTPStatus.NOT_FOUND)
+        return self._with_store(path, query, host)
+
+    def _with_store(self, path: str, query: dict[str, str], host: str) -> Response:
         try:
             # Opened anew each time, since the agent replaces a database that it finds corrupt.
             with self._throttle.request(), Store(self._config.state_dir, read_only=True) as store:
                 self._registry.restore_device_stations(store.stations.of_devices())
-                return self._from_store(store, path, query)
+                if path.startswith(api.STATIONS_PATH):
+                    return self._api(store, path.removeprefix(api.STATIONS_PATH)[1:], query)
+                return self._cap(store, path, host) if path.startswith("/cap") else self._from_store(store, path, query)
         except (HazecastError, sqlite3.Error) as error:
             if path == "/metrics":
                 return Response(metrics.exposition(self._agent_health, None, (), self._clock()), metrics.KIND)
+            if path.startswith(api.STATIONS_PATH):
+                return _json({"error": str(error)}, HTTPStatus.SERVICE_UNAVAILABLE)
             page = self._pages.notice("The data cannot be read yet", str(error))
             return Response(page, status=HTTPStatus.SERVICE_UNAVAILABLE)
 
@@ -127,6 +142,8 @@ class Site:
         stations, now = self._registry.stations, self._clock()
         if path == "/metrics":
             surveyed = survey(self._config, store, stations.values(), now)
+            if len(stations) <= metrics.MAX_FORECAST_STATIONS:
+                surveyed = ((summary, store.retained.of_station(summary.station)) for summary, _ in surveyed)
             return Response(metrics.exposition(self._agent_health, len(store.outbox), surveyed, now), metrics.KIND)
         if path == "/" and len(stations) != 1:
             summaries = [summary for summary, _ in survey(self._config, store, stations.values(), now)]
@@ -138,6 +155,45 @@ class Site:
         if path == "/station.csv":
             return _download(store, station, now)
         return Response(self._pages.station(store, station, now, alone=len(stations) == 1))
+
+    def _api(self, store: Store, name: str, query: dict[str, str]) -> Response:
+        stations, now = self._registry.stations, self._clock()
+        if not name:
+            surveyed = survey(self._config, store, stations.values(), now)
+            entries = (encode(api.listed(stations[summary.station], summary)) for summary, _ in surveyed)
+            return Response(b"[%b]" % b",".join(entries), JSON)
+        if (station := stations.get(name)) is None:
+            return _json({"error": f"there is no such station; {api.STATIONS_PATH} lists them"}, HTTPStatus.NOT_FOUND)
+        hours = query.get("hours", str(HISTORY_HOURS))
+        if not re.fullmatch("[0-9]{1,4}", hours) or int(hours) > MAX_HISTORY_HOURS:
+            return _json({"error": f"hours takes 0 to {MAX_HISTORY_HOURS}"}, HTTPStatus.BAD_REQUEST)
+        return _json(api.detailed(store, station, store.retained.of_station(station.id), int(hours), now))
+
+    def _cap(self, store: Store, path: str, host: str) -> Response:
+        from hazecast.notifications import cap
+
+        sender, now = self._config.cap, self._clock()
+        if sender and path == "/cap.atom":
+            base = sender.page_url or (f"http://{host}/" if host else page_url(self._config.web or WebConfig()))
+            return Response(cap.atom_feed(store.cap_alerts.in_force(now), sender, base, now), cap.ATOM_TYPE)
+        if document := store.cap_alerts.document(path.removeprefix("/cap/").removesuffix(".xml")):
+            return Response(document, cap.CAP_TYPE)
+        return Response("no such alert; /cap.atom lists those in force\n", "text/plain", HTTPStatus.NOT_FOUND)
+
+
+def _json(value: object, status: HTTPStatus = HTTPStatus.OK) -> Response:
+    return Response(encode(value), JSON, status)
+
+
+def _description(path: str) -> Response:
+    """Return the OpenAPI document, or one of the schemas that it refers to."""
+    from hazecast.messages.schemas import MESSAGES, json_schema
+
+    if path == "/api/openapi.json":
+        return _json(openapi(MESSAGES))
+    if (kind := path.removeprefix("/api/schemas/").removesuffix(".json")) in MESSAGES:
+        return _json(json_schema(kind))
+    return _json({"error": "there is no such schema"}, HTTPStatus.NOT_FOUND)
 
 
 def _download(store: Store, station: Station, now: float) -> Response:
@@ -151,7 +207,7 @@ def _download(store: Store, station: Station, now: float) -> Response:
 
 
 def page_url(web: WebConfig) -> str:
-    """Return a server that listens everywhere is reached on loopback too."""
+    """Return the page's address. A server that listens everywhere is reached on loopback too."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(web.host, web.host)  # noqa: S104
     return f"http://[{host}]:{web.port}/" if ":" in host else f"http://{host}:{web.port}/"
 
