@@ -69,8 +69,14 @@ def test_an_undisturbed_agent_scores_as_the_backtest_does(lived, hazecast, tmp_p
     options = ("--config", lived.file, "--station", "yard", "--from", since, "--json")
     backtest = json.loads(hazecast("backtest", tmp_path / "yard.csv", *options).stdout)
     (yard,) = verified(hazecast, lived, *options[2:-1])
-    assert yard["scores"] == [pytest.approx(row, rel=0.01, abs=0.025) for row in backtest["scores"]]
-    assert yard["alerts"] == [pytest.approx(row) for row in backtest["alerts"]]
+    for ours, theirs in zip(yard["scores"] + yard["alerts"], backtest["scores"] + backtest["alerts"], strict=True):
+        for key, value in theirs.items():  # the stored probabilities are rounded, which can tip a likeliest grade
+            close = (
+                pytest.approx(value, abs={"accuracy": 0.025, "rps": 0.001}.get(key, 1e-6))
+                if isinstance(value, float)
+                else value
+            )
+            assert ours[key] == close, (key, ours)
     assert [row["lead"] for row in yard["outlook_scores"]] == [1, 2, 3]
 
 
@@ -93,12 +99,13 @@ def test_health_calls_a_backtest_a_backtest_until_there_is_a_record(lived):
     assert 6 * 24 < health["skill"]["pm25"]["cases"] <= 6 * LIVED
 
 
-def test_the_record_is_not_rewritten_and_goes_with_its_hours(tmp_path):
+def test_the_record_is_not_rewritten_with_hindsight_and_goes_with_its_hours(tmp_path):
     with OfflineAgent(tmp_path, ONE_STATION + 'pollutants = ["pm25"]\n' + SMOG_RULE, now=NOON) as agent:
         record = agent.store.record
         agent.send(hourly(NOON, pm25=90), NOON + HOUR)
         first = record.forecasts("yard", 0, NOON + DAY)
-        agent.send(hourly(NOON, pm25=20), NOON + HOUR + 60)
+        agent.send(hourly(NOON, pm25=20), NOON + 2 * HOUR + 60)
+        agent.run_at(NOON + 2 * HOUR + 120)
         assert len(agent.posted("forecast")) == 2
         assert record.forecasts("yard", 0, NOON + DAY) == first
         assert [alert["state"] for alert in record.alerts("yard")] == ["warning", "clear"]

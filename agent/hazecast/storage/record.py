@@ -1,4 +1,4 @@
-"""The forecasts, outlooks and alerts that the agent issued. What is in the record is never rewritten."""
+"""The forecasts, outlooks and alerts that the agent issued."""
 
 import sqlite3
 from datetime import date
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from hazecast.air.hours import DAY
+from hazecast.air.hours import DAY, HOUR
 from hazecast.messages.envelope import Message, encode, parse_time
 from hazecast.verification.record import FORECAST, ForecastRows, IssuedForecast, pack_forecast
 
@@ -26,19 +26,18 @@ class RecordStore:
             self._add_outlook(message)
 
     def _add_forecast(self, message: Message) -> None:
-        """Keep each pollutant's first forecast from an origin. A `revised` one has seen part of its own first hour."""
-        if message.get("revised"):
+        """Keep the last forecast from an origin before its first hour is over, or else the first after that.
+
+        One that is `revised` has seen part of that hour, and is left out.
+        """
+        if message.get("revised") or not message["pollutants"]:
             return
-        place = (message["station"], int(parse_time(message["origin"])))
-        query = "SELECT ranges, chances FROM issued_forecasts WHERE station = ? AND origin = ?"
-        ranges, chances = self._db.execute(query, place).fetchone() or (b"", b"")
-        new_ranges, new_chances = pack_forecast(message, np.frombuffer(ranges, FORECAST)["pollutant"].tolist())
-        if new_ranges:
-            self._db.execute(
-                "INSERT INTO issued_forecasts VALUES (?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET ranges = ?5, chances = ?6",
-                (*place, message["standard"], message["model"], ranges + new_ranges, chances + new_chances),
-            )
+        origin = int(parse_time(message["origin"]))
+        row = (message["station"], origin, message["standard"], message["model"], *pack_forecast(message))
+        if parse_time(message["issued"]) < origin + 2 * HOUR:
+            self._db.execute("REPLACE INTO issued_forecasts VALUES (?, ?, ?, ?, ?, ?)", row)
+        else:
+            self._db.execute("INSERT OR IGNORE INTO issued_forecasts VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def _add_outlook(self, message: Message) -> None:
         """Keep the first outlook from a day, as the low, median and high of the index and of each pollutant."""

@@ -3,7 +3,7 @@
 The layout of FORECAST is stored, and never changes.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from math import isnan
 from typing import NamedTuple
 
@@ -38,19 +38,18 @@ class IssuedForecast(NamedTuple):
     chances: bytes
 
 
-def pack_forecast(message: Message, skip: Collection[int] = ()) -> tuple[bytes, bytes]:
-    """Return a `forecast` message as FORECAST rows, and as each row's chances, without the pollutants to `skip`.
+def pack_forecast(message: Message) -> tuple[bytes, bytes]:
+    """Return a `forecast` message as FORECAST rows, and as each row's chances.
 
     A row's chances are their number of grades, and then a byte for each lead and grade.
     """
     rows, chances, origin = [], bytearray(), int(parse_time(message["origin"]))
     for name, forecast in message["pollutants"].items():
-        if COLUMN[name] not in skip:
-            hours = forecast["hours"]
-            ranges = [(hour["q10"], hour["q50"], hour["q90"]) for hour in hours]
-            rows.append((origin, COLUMN[name], forecast["method"] == "persistence", ranges))
-            chances.append(len(hours[0]["probabilities"] or ()))
-            chances.extend([round(CHANCE_STEPS * chance) for hour in hours for chance in hour["probabilities"] or ()])
+        hours = forecast["hours"]
+        ranges = [(hour["q10"], hour["q50"], hour["q90"]) for hour in hours]
+        rows.append((origin, COLUMN[name], forecast["method"] == "persistence", ranges))
+        chances.append(len(hours[0]["probabilities"] or ()))
+        chances.extend([round(CHANCE_STEPS * chance) for hour in hours for chance in hour["probabilities"] or ()])
     return np.array(rows, FORECAST).tobytes(), bytes(chances)
 
 
