@@ -51,7 +51,7 @@ def run_pipeline(hours, standard, *, station="yard", expected=(), medians=None, 
     """The pipeline's result. `medians` stand in for the networks' forecasts, and `outlook` is the daily model."""
     pipeline = Pipeline(standard, Bundle(Path(), {"format": 1, "name": "made-up"}, {}, outlook))
     if medians is not None:
-        pipeline.forecaster.forecast = lambda batch, rows, _: made_up_forecasts(batch.rows(0, rows[0] + 1), **medians)[
+        pipeline.forecaster.forecast = lambda batch, rows, *_: made_up_forecasts(batch.rows(0, rows[0] + 1), **medians)[
             None
         ]
     return pipeline.run_one(hours, span, StationInfo(station, tuple(expected)))

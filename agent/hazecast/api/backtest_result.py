@@ -15,9 +15,7 @@ from hazecast.verification.backtest import Backtest
 from hazecast.verification.comparison import Comparison
 from hazecast.verification.outlooks import LeadScore
 from hazecast.verification.report import report_html
-from hazecast.verification.scores import Score
-from hazecast.verification.tables import Table, all_tables, comparison_table, summary
-from hazecast.verification.watches import share
+from hazecast.verification.tables import Table, all_tables, comparison_table, rule_columns, score_columns, summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +38,7 @@ class BacktestResult:
     def scores(self) -> pd.DataFrame:
         """A row for each pollutant and lead."""
         return pd.DataFrame(
-            {"pollutant": cases.pollutant, "lead": lead, **_columns(cases.score(which))}
+            {"pollutant": cases.pollutant, "lead": lead, **score_columns(cases.score(which))}
             for cases in self._backtest.scored
             for lead in range(1, LEADS + 1)
             if (which := cases.at_lead(lead)).any()
@@ -50,7 +48,9 @@ class BacktestResult:
     def summary(self) -> pd.DataFrame:
         """A row for each pollutant, over all leads."""
         scored = self._backtest.scored
-        return pd.DataFrame({"pollutant": cases.pollutant, **_columns(cases.score(cases.scored))} for cases in scored)
+        return pd.DataFrame(
+            {"pollutant": cases.pollutant, **score_columns(cases.score(cases.scored))} for cases in scored
+        )
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -76,26 +76,13 @@ class BacktestResult:
     @cached_property
     def alerts(self) -> pd.DataFrame:
         """A row for each alert rule: how many onsets had a watch before them, and how many watches were false."""
-        return pd.DataFrame(
-            {
-                "rule": rule.id,
-                "pollutant": threshold.pollutant,
-                "above": threshold.above,
-                "onsets": score.onsets,
-                "warned": score.warned,
-                "median_notice": score.median_notice,
-                "watches": len(score.false_watches),
-                "false_watches": share(score.false_watches),
-                "messages_a_week": score.messages_a_week,
-            }
-            for rule, threshold, score in self._backtest.rules
-        )
+        return pd.DataFrame(rule_columns(*scored) for scored in self._backtest.rules)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """The forecasts given as `compare` beside ours, on the cases that both have. No lead stands for all leads."""
         rows = [
-            {"pollutant": one.pollutant, "lead": one.lead, "forecaster": name, **_columns(score, graded=False)}
+            {"pollutant": one.pollutant, "lead": one.lead, "forecaster": name, **score_columns(score, graded=False)}
             for one in self._comparisons
             for name, score in (("hazecast", one.ours), ("yours", one.theirs))
         ]
@@ -120,11 +107,3 @@ class BacktestResult:
 
     def __repr__(self) -> str:
         return f"{self.description}\n{self.summary.round(3)}"
-
-
-def _columns(score: Score, *, graded: bool = True) -> dict[str, float]:
-    pairs = {name: getattr(score, name) for name in ("mae", "rmse", "bias", *(("accuracy", "rps") * graded))}
-    columns = {"cases": score.cases, "skill": score.skill, "coverage": score.coverage}
-    for name, pair in pairs.items():
-        columns |= {name: pair.forecast, f"persistence_{name}": pair.persistence}
-    return columns

@@ -27,6 +27,7 @@ COMMANDS = {
     "forecast": ("forecast:forecast", "Forecast the six hours after a file's last one."),
     "grade": ("grade:grade", "Print a file's hourly index and grades as CSV."),
     "backtest": ("backtest:backtest", "Score the forecasts and alerts that a file would have had."),
+    "verify": ("verify:verify", "Score the forecasts and alerts that the agent issued."),
     "convert": ("convert:convert", "Print a file as a station file."),
     "decode": ("decode:decode", "Show what one MQTT payload is read as."),
     "replay": ("replay:replay", "Publish a file as readings, to try out an agent."),

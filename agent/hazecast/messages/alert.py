@@ -47,11 +47,12 @@ class AlertMessage(Envelope):
     probability: Annotated[float, Field(ge=0, le=1)] | None
     onset: Time | None
     peak: float | None
+    neighbour: NotRequired[str | None]  # the station whose air raised a watch
     faults: dict[str, str]
 
 
 _DETAILS = ("standard", "pollutant", "window", "unit", "above", "hour", "minutes", "value", "grade", "label")
-_NO_DETAILS = dict.fromkeys((*_DETAILS, "probability", "onset", "peak")) | {"suspect": False}
+_NO_DETAILS = dict.fromkeys((*_DETAILS, "probability", "onset", "peak", "neighbour")) | {"suspect": False}
 
 
 def alert_message(
@@ -90,6 +91,7 @@ def alert_message(
         "suspect": suspect,
         "causes": [name for name in POLLUTANTS if name in episode.drivers and episode.active],
         "probability": stated(exceedance.chance) if exceedance else None,
+        "neighbour": event.cause.station if event.cause else None,
         "onset": rfc3339(exceedance.onset, zone) if exceedance and exceedance.onset else None,
         "peak": round(exceedance.peak, 2 if threshold.pollutant == "co" else 1) if exceedance else None,
     }

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
+from itertools import pairwise
 from math import isnan
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, NotRequired, cast
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -25,6 +26,7 @@ class ForecastHour(Names):
 
     lead: Lead
     time: Time
+    end: NotRequired[Time]
     q10: float
     q50: float
     q90: float
@@ -48,6 +50,7 @@ class IndexHour(Index):
 
     lead: Lead
     time: Time
+    end: NotRequired[Time]
     low: int | None
     high: int | None
 
@@ -76,7 +79,7 @@ def forecast_message(
 ) -> ForecastMessage:
     """Return the message of the forecasts' last origin."""
     start = int(forecasts.origins[-1])
-    origin, *times = (rfc3339(start + lead * HOUR, zone) for lead in range(LEADS + 1))
+    origin, *times = (rfc3339(start + lead * HOUR, zone) for lead in range(LEADS + 2))
     pollutants: dict[str, PollutantForecast] = {}
     for pollutant, ranges, probabilities, grades, method, seen in zip(
         POLLUTANTS,
@@ -114,11 +117,12 @@ def _forecast_hours(
     grades: list[int],
     bands: Bands | None,
 ) -> list[ForecastHour]:
-    leads = zip(times, ranges, grades, probabilities, strict=True)
+    leads = zip(pairwise(times), ranges, grades, probabilities, strict=True)
     return [
         {
             "lead": lead,
             "time": time,
+            "end": end,
             "q10": q10,
             "q50": q50,
             "q90": q90,
@@ -127,19 +131,22 @@ def _forecast_hours(
             "indicative": bands is not None and bands.windows[grade] != "1h",
             "probabilities": chances[: len(bands.levels)] if bands else None,
         }
-        for lead, (time, (q10, q50, q90), grade, chances) in enumerate(leads, 1)
+        for lead, ((time, end), (q10, q50, q90), grade, chances) in enumerate(leads, 1)
     ]
 
 
 def _index_hours(times: list[str], index: ForecastIndex, standard: Standard) -> list[IndexHour]:
-    leads = zip(times, index.low.tolist(), index.high.tolist(), describe_index(standard, index.median), strict=True)
+    leads = zip(
+        pairwise(times), index.low.tolist(), index.high.tolist(), describe_index(standard, index.median), strict=True
+    )
     return [
         {
             "lead": lead,
             "time": time,
+            "end": end,
             "low": None if median["value"] is None else int(low),
             "high": None if median["value"] is None else int(high),
             **median,
         }
-        for lead, (time, low, high, median) in enumerate(leads, 1)
+        for lead, ((time, end), low, high, median) in enumerate(leads, 1)
     ]

@@ -7,7 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from hazecast.air.hours import Hours, rfc3339
+from hazecast.air.quality import Checked
 from hazecast.alerts.rules import INDEX, Rule, Threshold, threshold_of
+from hazecast.aqi.standards import Standard
+from hazecast.arrays import Ints
 from hazecast.errors import InputError
 from hazecast.pipeline.batch import StationInfo
 from hazecast.pipeline.run import Pipeline, StationResult
@@ -22,6 +25,19 @@ class Backtest:
 
     result: StationResult
     thresholds: dict[Rule, Threshold]
+
+    @property
+    def standard(self) -> Standard:
+        return self.result.standard
+
+    @property
+    def checked(self) -> Checked:
+        return self.result.checked
+
+    @property
+    def origins(self) -> Ints:
+        """The start of each hour that was forecast from."""
+        return self.result.forecasts.origins
 
     @cached_property
     def cases(self) -> list[ForecastCases]:

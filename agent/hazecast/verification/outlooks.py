@@ -1,6 +1,7 @@
 """Past outlooks beside the daily index that was then observed."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from hazecast.aqi.daily import daily_index, daily_values
 from hazecast.aqi.standards import Standard
 from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.daily.features import on_dates
-from hazecast.forecasting.daily.outlook import DAYS_AHEAD, Outlooks
+from hazecast.forecasting.daily.outlook import DAYS_AHEAD
 from hazecast.forecasting.skill import skill
 from hazecast.verification.scores import coverage
 
@@ -49,8 +50,17 @@ class OutlookCases:
         return scores
 
 
+class IndexOutlooks(Protocol):
+    """What is scored of outlooks, whether a backtest made them or the agent issued them."""
+
+    @property
+    def origins(self) -> Ints: ...
+    @property
+    def index(self) -> Floats: ...
+
+
 def outlook_cases(
-    made: Outlooks, hours: Hours, standard: Standard, measured: tuple[str, ...], since: int
+    made: IndexOutlooks, hours: Hours, standard: Standard, measured: tuple[str, ...], since: int
 ) -> OutlookCases:
     """Return the outlooks from the day that holds `since` on, beside the daily index of the `measured` pollutants."""
     wanted, expected = made.origins >= local_date(since, hours.zone), pollutant_mask(measured)

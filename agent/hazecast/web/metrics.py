@@ -4,17 +4,18 @@ The text is written here, since importing prometheus-client would cost the agent
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, product
 
 from hazecast import __version__
 from hazecast.field.status.summary import URGENCY, Messages, Summary
-from hazecast.messages.envelope import if_current
+from hazecast.messages.envelope import Message, if_current, parse_time
 from hazecast.service.health import AgentHealth
 
 Sample = tuple[str, str, float | None]  # a metric's name, its labels as they are written, and its value
 
 KIND = "text/plain; version=0.0.4"
 MICROGRAMS = {"ug/m3": 1, "mg/m3": 1000}
+MAX_FORECAST_STATIONS = 100  # each has over a hundred series
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 # A name that ends in _total is a counter, and any other a gauge.
@@ -32,12 +33,18 @@ METRICS = {
     "outbox_dropped_total": "Messages dropped from a full outbox.",
     "unsaved_dropped_total": "QoS 0 messages dropped while the disk took no writes.",
     "announce_failures_total": "Times that a station's messages could not be made.",
+    "notifications_sent_total": "Notifications that a service took.",
+    "notifications_failed_total": "Attempts to send a notification that failed.",
     "station_current": "1 while the station's last hour has not expired.",
     "last_reading_timestamp_seconds": "When the station's newest reading ended.",
     "sensor_faults": "Quantities that were missing, invalid or suspect in the last hour.",
     "index": "The standard's index for the last hour.",
     "concentration_micrograms_per_cubic_metre": "The last hour's mean; CO too is in ug/m3.",
     "forecast_skill_ratio": "1 - MAE / MAE of persistence, over 30 days.",
+    "forecast_skill_issued": "1 if that skill is of the forecasts that were issued, 0 if it is a backtest.",
+    "forecast_origin_timestamp_seconds": "The start of the last hour observed; lead 1 begins an hour later.",
+    "forecast_index": "The index along the median forecasts, so many hours ahead.",
+    "forecast_concentration_micrograms_per_cubic_metre": "A percentile of an hour's mean, so many hours ahead.",
     "alerts": "Alert rules in this state.",
 }
 TOTALS = {
@@ -47,6 +54,8 @@ TOTALS = {
     "hours": "hours_closed_total",
     "outbox_dropped": "outbox_dropped_total",
     "unsaved_dropped": "unsaved_dropped_total",
+    "notifications": "notifications_sent_total",
+    "notifications_failed": "notifications_failed_total",
     "failures": "announce_failures_total",
 }
 
@@ -94,5 +103,20 @@ def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterat
             yield "concentration_micrograms_per_cubic_metre", f'{station},pollutant="{pollutant}"', micrograms
     for pollutant, recent in messages.get("health", {}).get("skill", {}).items():
         yield "forecast_skill_ratio", f'{station},pollutant="{pollutant}"', recent["skill"]
+    if health := messages.get("health"):
+        yield "forecast_skill_issued", station, health.get("skill_source") == "issued"
+    if forecast := if_current(messages.get("forecast"), now):
+        yield from _forecast_samples(station, forecast)
     for state in URGENCY:
         yield "alerts", f'{station},state="{state}"', sum(alert.state == state for alert in summary.alerts)
+
+
+def _forecast_samples(station: str, forecast: Message) -> Iterator[Sample]:
+    yield "forecast_origin_timestamp_seconds", station, parse_time(forecast["origin"])
+    for hour in forecast["index"] or ():
+        yield "forecast_index", f'{station},lead="{hour["lead"]}"', hour["value"]
+    for pollutant, ahead in forecast["pollutants"].items():
+        for hour, percentile in product(ahead["hours"], (10, 50, 90)):
+            labels = f'{station},pollutant="{pollutant}",lead="{hour["lead"]}",percentile="{percentile}"'
+            micrograms = hour[f"q{percentile}"] * MICROGRAMS[ahead["unit"]]
+            yield "forecast_concentration_micrograms_per_cubic_metre", labels, micrograms

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -22,6 +22,7 @@ from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import load_standard
 from hazecast.cli.options.common import JsonOption, ModelOption, StandardOption
 from hazecast.cli.options.files import reads_files
+from hazecast.cli.outputs import check_outputs, write_text
 from hazecast.cli.reading import file_name, print_notes, reading_site
 from hazecast.cli.state import find_station
 from hazecast.cli.views.csv import csv_parts
@@ -80,7 +81,7 @@ def backtest(
       hazecast backtest station.csv --compare my-forecasts.csv --json
       hazecast backtest network/ --site roof      with its neighbours; without --site, every station
     """
-    _check_outputs([file, config, compare], [forecasts, outlooks, report])
+    check_outputs([file, config, compare], [forecasts, outlooks, report])
     chosen, info = load_standard(standard or DEFAULT_STANDARD), None
     rules: list[Rule] | None = None
     if config:
@@ -109,11 +110,11 @@ def backtest(
     with reading_site(file, options) as site:
         result = score(site, station=info)
     if forecasts:
-        _write(forecasts, csv_parts(_forecast_columns(result)))
+        write_text(forecasts, csv_parts(_forecast_columns(result)))
     if outlooks:
-        _write(outlooks, csv_parts(result.outlooks))
+        write_text(outlooks, csv_parts(result.outlooks))
     if report:
-        _write(report, [result.to_html(site.id if site.network else file_name(file, file.name))])
+        write_text(report, [result.to_html(site.id if site.network else file_name(file, file.name))])
     if as_json:
         _print_json(result.to_dict())
     else:
@@ -160,19 +161,3 @@ def _station(config: Config, name: str | None) -> Station | None:
     if name is None and len(config.stations) == 1 and not config.stations[0].per_device:
         name = config.stations[0].id
     return None if name is None else find_station(config, name)
-
-
-def _check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    """Refuse, before the work is done, an output that cannot be written or that would overwrite an input."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is already an input or another output; choose another name")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"cannot write {path}; name a file in a folder that exists")
-        taken.add(path.resolve())
-
-
-def _write(path: Path, parts: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(parts)
