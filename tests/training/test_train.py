@@ -48,6 +48,10 @@ def test_a_site_keeps_what_it_learned_and_the_starter_for_the_rest(hazecast, tmp
     assert site["search"]["best_loss"] <= site["search"]["first_loss"]
     assert "persistence" in done.stdout
     assert "<svg" in (out / "search.html").read_text()
+    caveat = "lie in the time that the model learned from"
+    for first, said in ((until - DAY, True), (until, False)):
+        scored = hazecast("backtest", file, "--model", out, "--from", rfc3339(first, hours.zone))
+        assert (caveat in scored.stdout) == said
     forecast = json.loads(hazecast("forecast", file, "--model", out, "--json").stdout)
     assert (forecast["model"], forecast["pollutants"]["pm25"]["method"]) == (site["name"], "lstm")
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -39,6 +40,14 @@ class Bundle:
     def name(self) -> str:
         """Differs whenever a file does."""
         return str(self.manifest["name"])
+
+    @property
+    def site_span(self) -> tuple[float, float] | None:
+        """The first and the last hour that `hazecast train` was given. None for a starter."""
+        if "against" not in self.manifest:
+            return None
+        first, last = (datetime.fromisoformat(self.manifest["data"][key]).timestamp() for key in ("first", "last"))
+        return first, last
 
     @property
     def format(self) -> ModelFormat:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hazecast.air.hours import Hours, rfc3339
+from hazecast.air.hours import HOUR, Hours, rfc3339
 from hazecast.air.quality import Checked
 from hazecast.alerts.rules import INDEX, Rule, Threshold, threshold_of
 from hazecast.aqi.standards import Standard
@@ -25,6 +25,19 @@ class Backtest:
 
     result: StationResult
     thresholds: dict[Rule, Threshold]
+    learned: tuple[float, float] | None = None  # the first and the last hour of a site model's training data
+
+    @property
+    def caveat(self) -> str:
+        """A sentence, if the model may have learned from hours that are scored."""
+        first, last = self.learned or (0, -1)
+        if not (seen := int(((self.origins >= first) & (self.origins < last)).sum())):
+            return ""
+        after = rfc3339(last + HOUR, self.checked.hours.zone)
+        return (
+            f"{seen:,} of these origins lie in the time that the model learned from. If it learned from this "
+            f"station, the scores are too good; start at {after} instead."
+        )
 
     @property
     def standard(self) -> Standard:
@@ -88,4 +101,5 @@ def run_backtest(
             raise InputError("there is no valid pollutant value to forecast from")
         raise InputError(f"the last valid hour is {rfc3339(observed.last, raw.zone)}; give an earlier `since=`")
     everywhere = (rule.model_copy(update={"stations": None}) for rule in rules)
-    return Backtest(result, {rule: threshold_of(rule, pipeline.standard) for rule in everywhere})
+    thresholds = {rule: threshold_of(rule, pipeline.standard) for rule in everywhere}
+    return Backtest(result, thresholds, pipeline.bundle.site_span if pipeline.bundle else None)
