@@ -3,13 +3,19 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
+from hazecast.air.flags import INVALID, SATURATED_ABRUPTLY, SOURCE_FAILED, SOURCES_DISAGREE, flag_names
 from hazecast.air.hours import DAY, HOUR, LIFETIME
+from hazecast.air.quality import CLIMB_FROM, Checked
+from hazecast.air.quantities import POLLUTANTS
 from hazecast.alerts.episodes import episode_id
 
 Recovery = Literal["recovered", "retired"]
 
 SILENT_AFTER = 4 * HOUR  # from the start of the last valid hour; one missed for a calibration is no fault
 RETIRED_AFTER = 7 * DAY
+AT_FULL_SCALE = "saturated_abruptly"  # may be smoke, so somebody should look at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,24 @@ class SensorState:
     outage: Outage | None = None
 
 
+def current_validity(checked: Checked, clock: int) -> tuple[dict[str, int], dict[str, str]]:
+    """Return each pollutant's latest hour without a fault among the current ones, and any fault that it had."""
+    hours = checked.hours
+    valid: dict[str, int] = {}
+    invalid: dict[str, str] = {}
+    for row in range(max(hours.row(clock - LIFETIME) + 1, 0), len(hours)):
+        for column, pollutant in enumerate(POLLUTANTS):
+            value, flags = hours.values[row, column], checked.flags[row, column]
+            if flags & SATURATED_ABRUPTLY and value >= CLIMB_FROM[column, 0]:  # for more than a moment
+                invalid[pollutant] = AT_FULL_SCALE
+                valid.pop(pollutant, None)
+            elif faults := flag_names(flags & (INVALID | SOURCE_FAILED | SOURCES_DISAGREE)):
+                invalid[pollutant] = faults[0]
+            elif not np.isnan(value):
+                valid[pollutant] = hours.time(row)
+    return valid, invalid
+
+
 def update_sensor_state(
     name: str,
     sensors: SensorState,
@@ -55,7 +79,8 @@ def update_sensor_state(
     faults = {
         pollutant: invalid.get(pollutant, "silent")
         for pollutant, hour in last_valid.items()
-        if pollutant not in valid and (hour + SILENT_AFTER <= clock or pollutant in known)
+        if pollutant not in valid
+        and (hour + SILENT_AFTER <= clock or pollutant in known or invalid.get(pollutant) == AT_FULL_SCALE)
     }
     return SensorState(last_valid, _update_outage(name, sensors.outage, faults, frozenset(valid), clock))
 

@@ -1,6 +1,7 @@
 """Computes a standard's official index: the worst of the pollutants' sub-indices, where its rules allow one."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from hazecast.arrays import Bools, Floats, Ints, Stacked
 
 CASES_AT_ONCE = 2048  # keeps the working arrays small, however long the history
 VALUE_BITS, SCALE_BITS = 55, 5
+TOP_OF_INDEX = 500  # a table that is extended from below this, as India's is, runs up to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class IndexSeries(Stacked):
     indicative: Bools  # rests on a stand-in, or on too few pollutants
     primary: Bools  # [..., pollutant]: sets the index, where the standard names it
     missing: Bools  # [..., pollutant]: is expected, counts in the index, and has no sub-index
+    beyond_table: Bools  # what sets it is past the top of its table, so it is held there or extrapolated
 
 
 def hourly_index(standard: Standard, hours: Hours, expected: Bools, first: int = 0) -> IndexSeries:
@@ -82,9 +85,20 @@ def sub_indices_along(scales: Scales, paths: Floats) -> SubIndices:
 def _sub_indices_of_block(scales: Scales, paths: Floats) -> SubIndices:
     values = paths.T[scales.columns]  # [scale, hour, path]
     whole, present = scales.millionths(values.reshape(len(values), -1))
-    totals, counts, valid = running_means(scales, whole.reshape(values.shape), present.reshape(values.shape))
+    whole, present = whole.reshape(values.shape), present.reshape(values.shape)
+    totals, counts, valid = running_means(scales, whole, present)
     flat = (len(values), -1)
-    return sub_indices_of_means(scales, totals.mT.reshape(flat), counts.mT.reshape(flat), valid.mT.reshape(flat))
+    totals, counts, valid = totals.mT.reshape(flat), counts.mT.reshape(flat), valid.mT.reshape(flat)
+    latest, measured = whole[:, scales.memory :].mT.reshape(flat), present[:, scales.memory :].mT.reshape(flat)
+    official = sub_indices_of_means(scales, totals, counts, valid)
+    if not (measured & ~valid).any():
+        return official
+    # With too few hours for its average, a pollutant stands in with the mean of those it has, or its last if higher.
+    higher = valid | (totals > latest * counts)
+    stand_in = sub_indices_of_means(scales, np.where(higher, totals, latest), np.where(higher, counts, 1), measured)
+    stand_in.indicative[:] = ~np.isnan(stand_in.values)
+    pairs = zip(vars(stand_in).values(), vars(official).values(), strict=True)
+    return SubIndices(*(np.where(np.isnan(official.values), *pair) for pair in pairs))
 
 
 def sub_indices_of_means(scales: Scales, totals: Ints, counts: Ints, valid: Bools) -> SubIndices:
@@ -132,4 +146,20 @@ def combine(standard: Standard, scales: Scales, sub_indices: SubIndices, expecte
         indicative=(too_few | ~official) & ~np.isnan(value),
         primary=sets_index & (value[..., None] > rules.primary_above),
         missing=missing,
+        beyond_table=(sets_index & (sub_indices.concentrations > _table_tops(scales)[sub_indices.sources])).any(
+            axis=-1
+        ),
     )
+
+
+@lru_cache(maxsize=32)
+def _table_tops(scales: Scales) -> Floats:
+    """Return the concentration at which each scale's table ends. An open top level, as of the UK's index, has none."""
+    tops = np.full(len(scales.scales), np.inf)
+    for number, scale in enumerate(scales.scales if scales.index.method != "levels" else ()):
+        *_, below, top = [0, *filter(None, scale.edges)]
+        if scale.table.above == "extend" and scales.index.points[len(scale.edges) - 1] < TOP_OF_INDEX:
+            points = [0, *scales.index.points][len(scale.edges) - 1 : len(scale.edges) + 1]
+            top += (top - below) * (TOP_OF_INDEX - points[1]) // (points[1] - points[0])
+        tops[number] = (top + scale.grain) / MILLION * scale.factor
+    return tops

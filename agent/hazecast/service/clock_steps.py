@@ -38,13 +38,13 @@ class ClockRepair:
         self._quarantined_before = store.quarantine.last_number()  # an earlier run's unset clock began elsewhere
 
     def after_step(self, step: float, now: float) -> None:
-        """Store the quarantined readings that the corrected clock shows to be right."""
+        """Store the quarantined readings that were ahead by no more than the step, and so were right."""
         store, stations = self._store, self._registry.stations
         if now - step < EARLIEST <= now:
             store.quarantine.shift_timestamps(self._quarantined_before, EARLIEST, step)
         store.open_hours.rewind(now)
         self._record_step(step, now)
-        for name, source, reading in store.quarantine.release(EARLIEST, now + SKEW):
+        for name, source, reading in store.quarantine.release(EARLIEST, now + SKEW, step + SKEW):
             if name in stations:
                 store.readings.insert([route_reading(stations[name], source, reading, now, retained=True)])
 
@@ -55,7 +55,7 @@ class ClockRepair:
         between are kept, and deleted just before the clock reaches their dates. A new forward jump cancels that.
         """
         store = self._store
-        store.quarantine.invalidate_timestamps(now - HOUR, now + SKEW)
+        store.quarantine.invalidate_timestamps(EARLIEST, now + SKEW)
         # The first hour in doubt may have begun two hours before the jump landed, as a late mean's does.
         first, last = store.get_meta("leap_landed") - 2 * HOUR, store.get_meta("leap_ended")
         if last and first - HOUR <= now < first:

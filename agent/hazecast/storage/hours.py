@@ -9,10 +9,12 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from hazecast.air.closing import ClosedHour, Maintenance
+from hazecast.air.details import WIDTH, no_details
 from hazecast.air.hours import HOUR, Hours
 from hazecast.air.quantities import QUANTITIES
 
 _MEANS = struct.Struct(f"<{1 + len(QUANTITIES)}d")
+_DETAILS = np.dtype([("hour", "<i8"), ("row", "<f4", WIDTH)])
 
 
 class HourStore:
@@ -24,28 +26,39 @@ class HourStore:
     def put(self, station: str, hour: int, closed: ClosedHour, *, sealed: bool) -> None:
         means = _MEANS.pack(hour, *(closed.values.get(quantity, nan) for quantity in QUANTITIES))
         rejected = to_json(closed.rejected).decode() if closed.rejected else None
-        self._db.execute("REPLACE INTO hours VALUES (?, ?, ?, ?, ?)", (station, hour, means, rejected, sealed))
+        details = None if (row := closed.details()) is None else np.array((hour, row), _DETAILS).tobytes()
+        query = "REPLACE INTO hours (station, hour, means, rejected, sealed, details) VALUES (?, ?, ?, ?, ?, ?)"
+        self._db.execute(query, (station, hour, means, rejected, sealed, details))
+
+    def delete(self, station: str, hour: int) -> None:
+        self._db.execute("DELETE FROM hours WHERE station = ? AND hour = ?", (station, hour))
 
     def get(self, station: str, hour: int) -> tuple[ClosedHour | None, bool]:
         """Return the hour, if it is closed, and whether it is sealed."""
-        query = "SELECT means, rejected, sealed FROM hours WHERE station = ? AND hour = ?"
+        query = "SELECT means, rejected, sealed, details FROM hours WHERE station = ? AND hour = ?"
         row = self._db.execute(query, (station, hour)).fetchone()
         if row is None:
             return None, False
         means = zip(QUANTITIES, _MEANS.unpack(row[0])[1:], strict=True)
         rejected = {quantity: (value, reason) for quantity, (value, reason) in from_json(row[1] or "{}").items()}
-        return ClosedHour({q: mean for q, mean in means if not isnan(mean)}, rejected), bool(row[2])
+        details = np.frombuffer(row[3], _DETAILS)["row"][0] if row[3] else None
+        return ClosedHour.of({q: mean for q, mean in means if not isnan(mean)}, rejected, details), bool(row[2])
 
     def span(self, station: str, last: int, count: int, zone: tzinfo) -> Hours:
         """Return the `count` hours that end with `last`."""
         start = last - (count - 1) * HOUR
         # One blob for the whole span is several times quicker than a Python object for each row.
-        query = "SELECT CAST(group_concat(means, '') AS BLOB) FROM hours WHERE station = ? AND hour BETWEEN ? AND ?"
-        blob = self._db.execute(query, (station, start, last)).fetchone()[0] or b""
-        rows = np.frombuffer(blob, "<f8").reshape(-1, 1 + len(QUANTITIES))
+        query = """SELECT CAST(group_concat(means, '') AS BLOB), CAST(group_concat(details, '') AS BLOB)
+            FROM hours WHERE station = ? AND hour BETWEEN ? AND ?"""
+        means, detailed = self._db.execute(query, (station, start, last)).fetchone()
+        rows = np.frombuffer(means or b"", "<f8").reshape(-1, 1 + len(QUANTITIES))
         values = np.full((count, len(QUANTITIES)), np.nan)
         values[(rows[:, 0].astype(np.int64) - start) // HOUR] = rows[:, 1:]
-        return Hours(start, values, zone)
+        if not detailed:
+            return Hours(start, values, zone)
+        records, details = np.frombuffer(detailed, _DETAILS), no_details(count)
+        details[(records["hour"] - start) // HOUR] = records["row"]
+        return Hours(start, values, zone, details)
 
     def everything(self, station: str, zone: tzinfo) -> Hours | None:
         query = "SELECT min(hour), max(hour) FROM hours WHERE station = ?"

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from datetime import tzinfo
 
-from hazecast.air.quality import value_fault
-from hazecast.air.readings import Reading
+from hazecast.air.quality import RANGES, ROUND_NUMBERS
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.air.readings import COUNTING, Reading, reads
 from hazecast.inputs.devices.source import Source
 
 USUAL_HUMIDITY = 50.0
@@ -27,20 +28,34 @@ def twins_disagree(one: float, other: float) -> bool:
     return abs(one - other) > max(5, 0.7 * (one + other) / 2)
 
 
+def corrected_value(quantity: str, value: float, humidity: float, source: Source) -> float:
+    """Return one value after the source's humidity correction, gain and offset."""
+    if source.correction and quantity == "pm25":
+        value = epa_corrected(value, humidity)
+    value = value * source.gain.get(quantity, 1) + source.offset.get(quantity, 0)
+    return value % 360 if quantity == "wind_direction" else value
+
+
+def corrected_quantities(source: Source) -> set[str]:
+    """Return the quantities whose values the source's settings change."""
+    return source.gain.keys() | source.offset.keys() | ({"pm25"} if source.correction else set())
+
+
 def corrected(reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]) -> Reading:
     """Return a reading after the source's corrections, with its calibration windows marked."""
     values, status = dict(reading.values), dict(reading.status)
-    sound = values.keys() - status.keys()  # the others are kept as sent, for the record
-    if source.correction and "pm25" in sound:
-        if "humidity" not in sound:
-            problems.append(f"no humidity came with pm25, so its correction assumes {USUAL_HUMIDITY:.0f}%")
-        humidity = values["humidity"] if "humidity" in sound else USUAL_HUMIDITY
-        values["pm25"] = epa_corrected(values["pm25"], humidity)
-    for quantity in sound & (source.gain.keys() | source.offset.keys()):
-        value = values[quantity] * source.gain.get(quantity, 1) + source.offset.get(quantity, 0)
-        values[quantity] = value % 360 if quantity == "wind_direction" else value
-        if fault := value_fault(quantity, values[quantity]):
-            values[quantity], status[quantity] = reading.values[quantity], fault
+    sound = {q for q in values if q not in status or status[q] in COUNTING}  # the others are kept as sent
+    if source.correction and "pm25" in sound and "humidity" not in sound:
+        problems.append(f"no humidity came with pm25, so its correction assumes {USUAL_HUMIDITY:.0f}%")
+    humidity = values["humidity"] if "humidity" in sound else USUAL_HUMIDITY
+    for quantity in sound & corrected_quantities(source):
+        sent, (low, high) = values[quantity], RANGES[quantity]
+        if not low <= (value := corrected_value(quantity, sent, humidity, source)) <= high:
+            status[quantity] = "impossible"
+            continue
+        values[quantity] = value
+        if sent in ROUND_NUMBERS and quantity in POLLUTANTS:
+            status.setdefault(quantity, reads(sent))
 
     start = arrived - reading.period if reading.time is None else reading.time
     for window in source.calibration:

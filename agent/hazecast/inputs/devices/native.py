@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from hazecast.air.hours import HOUR
 from hazecast.air.quality import value_fault
 from hazecast.air.quantities import COLUMN, QUANTITIES
-from hazecast.air.readings import STATUSES, Reading
+from hazecast.air.readings import COUNTING, STATUSES, Reading
 from hazecast.errors import InputError
 from hazecast.inputs.devices.payload import number, text
 from hazecast.inputs.devices.source import Source
@@ -36,9 +36,9 @@ def read_native(
         status |= _statuses(stated, values, problems)
 
     period = _period(document.get("period"), source)
-    time = None if (stamp := document.get("time")) is None else read_stamp(stamp, clock, before)
-    if time is not None and source.stamp == "end":
-        time -= period
+    time, to_start = None, period if source.stamp == "end" else 0
+    if (stamp := document.get("time")) is not None:
+        time = read_stamp(stamp, clock, before - period + to_start) - to_start  # a mean is sent once it has ended
     return Reading(time, period, values, status, text(document["device"]) if "device" in document else device)
 
 
@@ -67,7 +67,7 @@ def _statuses(stated: object, values: dict[str, float], problems: list[str]) -> 
 def native_document(reading: Reading, zone: tzinfo) -> dict[str, object]:
     """Return the reading as a device would send it, less the values that failed a check; empty if that is all."""
     status = {quantity: word for quantity, word in reading.status.items() if word in STATUSES}
-    failed = reading.status.keys() - status.keys()
+    failed = {quantity for quantity, word in reading.status.items() if word not in (*STATUSES, *COUNTING)}
     values = {q: round(reading.values[q], 6) for q in QUANTITIES if q in reading.values and q not in failed}
     if not values and not status:
         return {}

@@ -4,10 +4,12 @@ from datetime import UTC, tzinfo
 
 import numpy as np
 
-from hazecast.air.hourly_means import hourly_means
+from hazecast.air.details import DETAIL_DECIMALS, ENDS, FLAGS, LOWEST, PARTICLES, no_details
+from hazecast.air.flags import SENTINEL, Flags
 from hazecast.air.hours import HOUR, Hours, hour_start
-from hazecast.air.quality import faulty
-from hazecast.air.quantities import QUANTITIES
+from hazecast.air.quality import hourly_flags, raw_flags
+from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES
+from hazecast.air.screening import Samples, SourceHours, average_hours
 from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import Notes, counted, duration
@@ -26,34 +28,52 @@ def empty_hours(series: list[Series], zone: tzinfo, notes: Notes) -> Hours:
         notes.add("its hours are not those of UTC; pass `timezone=` to show them on the station's clock")
     elif usual > 60:
         notes.add(f"its rows are {duration(usual)} off the hours of {zone}, and were moved to the nearest")
-    return Hours(start, np.full((int(last - start) // HOUR + 1, len(QUANTITIES)), np.nan), zone)
+    count = int(last - start) // HOUR + 1
+    return Hours(start, np.full((count, len(QUANTITIES)), np.nan), zone, no_details(count))
 
 
-def fill(hours: Hours, series: Series, notes: Notes) -> None:
-    """Fill a series' column: rows that are whole hours go in as they are, and shorter ones are averaged."""
-    quantity, column = series.quantity, hours[series.quantity]
-    series = series.take(~np.isnan(series.values))
-    short = _without_faults(series.take(~series.hourly), notes)
-    if len(short.values):
-        kept = short.take(_latest(short.starts, short, notes))
-        column[:] = hourly_means(quantity, kept.starts - hours.start, kept.periods, kept.values, len(hours))
-        touched = np.bincount(((kept.middles - hours.start) // HOUR).astype(np.int64))
-        if thin := np.count_nonzero(touched) - np.isfinite(column).sum():
-            notes.dropped(f"{counted(thin, 'hour')} with under 45 minutes of values", quantity)
-    whole = series.take(series.hourly)
-    off_the_hour = np.abs((whole.starts - hours.start + HOUR / 2) % HOUR - HOUR / 2)
-    whole = whole.take(np.argsort(-(off_the_hour // 60), kind="stable"))
-    rows = ((whole.middles - hours.start) // HOUR).astype(np.int64)
-    latest = _latest(rows, whole, notes)
-    column[rows[latest]] = whole.values[latest]
+def fill(hours: Hours, series: Series, notes: Notes, sent: Floats | None = None) -> None:
+    """Fill a series' column: rows that are whole hours go in as they are, and shorter ones are averaged.
+
+    If its values have been corrected, `sent` has them as the sensor gave them.
+    """
+    assert hours.details is not None
+    quantity, column, present = series.quantity, hours[series.quantity], ~np.isnan(series.values)
+    raw = raw_flags(quantity, series.values if sent is None else sent)
+    flags, lowest, ends = np.zeros(len(hours), np.uint16), *np.full((2, len(hours)), np.nan)
+    if len(short := np.flatnonzero(present & ~series.hourly)):
+        column[:], flags, lowest, ends, _ = _averaged(hours, series, short, raw, notes)
+
+    whole = np.flatnonzero(present & series.hourly)
+    off_the_hour = np.abs((series.starts[whole] - hours.start + HOUR / 2) % HOUR - HOUR / 2)
+    whole = whole[np.argsort(-(off_the_hour // 60), kind="stable")]
+    rows = ((series.middles[whole] - hours.start) // HOUR).astype(np.int64)
+    latest = _latest(rows, series.take(whole), notes)
+    rows, whole = rows[latest], whole[latest]
+    column[rows], lowest[rows], ends[rows] = series.values[whole], np.nan, np.nan
+    flags[rows] = 0 if sent is None else hourly_flags(raw[whole])
+    if quantity in POLLUTANTS:
+        place = COLUMN[quantity]
+        hours.details[:, FLAGS][:, place] = np.where(flags, flags, np.nan)
+        hours.details[:, LOWEST][:, place] = lowest.round(DETAIL_DECIMALS)
+        if quantity in PARTICLES:
+            hours.details[:, ENDS][:, place] = ends.round(DETAIL_DECIMALS)
 
 
-def _without_faults(series: Series, notes: Notes) -> Series:
-    """Return the samples that can be measurements. Once averaged, an error code would pass for smog."""
-    bad = faulty(series.quantity, series.values)
-    if count := bad.sum():
-        notes.dropped(counted(count, "impossible or saturated sample"), series.quantity)
-    return series.take(~bad)
+def _averaged(hours: Hours, series: Series, rows: Ints, raw: Flags, notes: Notes) -> SourceHours:
+    """Return the hours that some rows of a series make, judged as a source's samples are."""
+    faults = raw[rows] == SENTINEL  # once averaged, an error code would pass for smog
+    rows = rows[~faults]
+    rows = rows[_latest(series.starts[rows], series.take(rows), notes)]
+    rows = rows[np.argsort(series.starts[rows], kind="stable")]
+    samples = Samples(series.starts - hours.start, series.periods, series.values, raw).take(rows)
+    found = average_hours(series.quantity, samples, len(hours))
+    if count := faults.sum() + found.dropped:
+        notes.dropped(counted(count, "impossible sample"), series.quantity)
+    touched = np.bincount(((series.middles[rows] - hours.start) // HOUR).astype(np.int64))
+    if short := np.count_nonzero(touched) - np.isfinite(found.means).sum():
+        notes.dropped(f"{counted(short, 'hour')} with under 45 minutes of values", series.quantity)
+    return found
 
 
 def _latest(keys: Floats | Ints, series: Series, notes: Notes) -> Bools:
