@@ -15,7 +15,7 @@ def close(*readings, maintenance=()):
 def test_too_few_samples_are_kept_as_incomplete():
     closed = close(*minutes([8] * 44))
     assert closed == ClosedHour({}, {"pm25": (8, "incomplete")})
-    assert not closed.accounts_for("pm25")
+    assert not closed.settled
 
 
 def test_an_hourly_mean_stands_above_samples():
@@ -25,7 +25,7 @@ def test_an_hourly_mean_stands_above_samples():
 def test_an_hourly_status_withdraws_the_samples():
     closed = close(*minutes([8] * 60), Reading(START, 3600, {}, {"pm25": "invalid"}))
     assert closed == ClosedHour({}, {"pm25": (None, "invalid")})
-    assert closed.accounts_for("pm25")
+    assert closed.settled == {"pm25"}
 
 
 def test_a_short_calibration_leaves_the_rest_of_the_hour():

@@ -56,7 +56,7 @@ def test_us_ozone_takes_the_higher_of_its_windows():
     assert last_hour("us-epa", o3=ppb("o3", *[71] * 8)) == (101, ["o3"], [], True)
     assert last_hour("us-epa", o3=ppb("o3", *[40] * 7, 165)) == (151, ["o3"], [], False)
     assert last_hour("us-epa", o3=ppb("o3", *[205] * 8))[0] == 201
-    assert last_hour("us-epa", o3=ppb("o3", *[71] * 5)) == (None, [], ["o3"], False)
+    assert last_hour("us-epa", o3=ppb("o3", *[71] * 5)) == (101, ["o3"], [], True)
 
 
 def test_a_mixing_ratio_survives_the_trip_through_mass():
@@ -69,8 +69,8 @@ def test_a_mixing_ratio_survives_the_trip_through_mass():
 
 def test_india_needs_three_pollutants_with_particles_and_sixteen_hours():
     day = [40] * 16
-    assert last_hour("in-naqi", pm25=[90] * 16, no2=day, so2=day)[0] == 200
-    assert last_hour("in-naqi", pm25=[90] * 15, no2=day, so2=day, o3=day) == (None, [], ["pm25"], False)
+    assert last_hour("in-naqi", pm25=[90] * 16, no2=day, so2=day) == (200, ["pm25"], [], False)
+    assert last_hour("in-naqi", pm25=[90] * 15, no2=day, so2=day, o3=day) == (200, ["pm25"], [], True)
     particles = hourly_index(STANDARDS["in-naqi"], made_up_hours(pm25=[90] * 16, pm10=day), NONE)
     assert np.isnan(particles.value[-1])
     assert particles.sub_indices.values[-1, :2].tolist() == [200, 40]
@@ -93,7 +93,7 @@ def test_europe_is_indicative_without_its_least_set_and_never_misses_co():
 def test_the_uk_rounds_once_after_averaging_eighteen_hours():
     assert last_hour("uk-daqi", pm25=[35.4, 35.6] * 9)[0] == 4
     assert last_hour("uk-daqi", pm25=[35.5] * 17 + [35.4])[0] == 3
-    assert last_hour("uk-daqi", pm25=[35.5] * 17)[0] is None
+    assert last_hour("uk-daqi", pm25=[35.5] * 17) == (4, ["pm25"], [], True)
     assert last_hour("uk-daqi", so2=[300]) == (4, ["so2"], [], True)
 
 
@@ -101,9 +101,11 @@ def test_the_uk_rounds_once_after_averaging_eighteen_hours():
 def test_the_nowcast_equals_its_definition_in_fractions(newest_first):
     known = {age: value for age, value in enumerate(newest_first) if value is not None}
     hours = made_up_hours(pm25=np.array(newest_first[::-1], float) / 10)
-    ours = hourly_index(STANDARDS["us-epa"], hours, NONE).sub_indices.concentrations[-1, 0]
+    found = hourly_index(STANDARDS["us-epa"], hours, NONE).sub_indices[-1, 0]
+    ours = found.concentrations
+    assert found.indicative == (known.keys() & {0, 1, 2} == {0})
     if len(known.keys() & {0, 1, 2}) < 2:
-        assert np.isnan(ours)
+        np.testing.assert_allclose(ours, max(known[0], 0) / 10 if 0 in known else np.nan)
         return
     low, high = min(known.values()), max(known.values())
     weight = max(Fraction(low, high), Fraction(1, 2)) if high > 0 else Fraction(1)
@@ -141,6 +143,21 @@ def test_a_pollutant_is_missed_for_a_day_after_its_last_value():
     hours = made_up_hours(pm25=[20, 21] * 15, o3=[None, 50] + [None] * 28)
     withheld = np.isnan(run_pipeline(hours, STANDARDS["cn-2026"], span=range(len(hours))).grades.index.value)
     assert np.flatnonzero(withheld).tolist() == list(range(2, 25))
+
+
+def test_a_stand_in_is_the_last_hour_or_the_mean_so_far_whichever_is_higher():
+    assert last_hour("uk-daqi", pm25=[5] * 10 + [300]) == (10, ["pm25"], [], True)
+    assert last_hour("uk-daqi", pm25=[300, 5]) == (10, ["pm25"], [], True)
+    assert last_hour("uk-daqi", pm25=[300, None]) == (None, [], ["pm25"], False)
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "past"), [("us-epa", 325.4, 326), ("cn-2012", 500, 501), ("in-naqi", 380, 385)]
+)
+def test_an_index_past_the_top_of_its_table_says_so(name, inside, past):
+    for value in (inside, past):
+        index = hourly_index(STANDARDS[name], made_up_hours(pm25=[value] * 24, no2=[9] * 24, so2=[9] * 24), NONE)
+        assert index.beyond_table[-1] == (value == past)
 
 
 def test_no_hours_give_no_index():

@@ -83,6 +83,7 @@ def test_every_nowcast_case(shared):
         index = hourly_index(standard, made_up_hours(**{pollutant: case["hours_newest_first"][::-1]}), NONE)
         wanted = np.array([case["nowcast_truncated"], case["expected_index"]], float)
         found = [index.sub_indices.concentrations[-1, COLUMN[pollutant]], index.value[-1]]
+        found = [np.nan, np.nan] if index.indicative[-1] else found  # a stand-in is no NowCast
         assert found == pytest.approx(wanted, abs=1e-9, nan_ok=True), case["name"]
 
 
@@ -104,7 +105,8 @@ def test_the_nowcast_published_by_airnow(shared):
     raw, published = np.full((2, max(places) + 1), np.nan)
     raw[places] = [row["Raw Conc."] if row["QC Name"] == "Valid" else np.nan for row in rows]
     published[places] = [row["NowCast Conc."] for row in rows]
-    ours = hourly_index(load_standard("us-epa"), made_up_hours(pm25=raw), NONE).sub_indices.concentrations[:, 0]
+    ours = hourly_index(load_standard("us-epa"), made_up_hours(pm25=raw), NONE).sub_indices[:, 0]
+    ours = np.where(ours.indicative, np.nan, ours.concentrations)
     compared = published > -999
     differ = compared & ~np.isclose(ours, published, rtol=0, atol=1e-9)
     before_the_file = differ & (np.arange(len(raw)) < 11)

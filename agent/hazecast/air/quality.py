@@ -155,6 +155,11 @@ def hourly_flags(raw: Flags | np.uint16) -> Flags:
     return np.where(raw == POSSIBLE_CEILING, FULL_SCALE, raw & ~(POSSIBLE_CEILING | SENTINEL))
 
 
+def fine_exceeds_coarse(pm25: Floats, pm10: Floats) -> Bools:
+    """Return where PM2.5 is further above PM10, which includes it, than two instruments' errors explain."""
+    return np.asarray(pm25 > 1.2 * np.abs(pm10) + 5)
+
+
 def check(hours: Hours) -> Checked:
     """Return the hours of a station or a batch with their invalid values taken out and their suspect ones flagged."""
     values = hours.values.mT.copy()  # a row for each quantity, so that every pass runs along memory
@@ -173,7 +178,7 @@ def check(hours: Hours) -> Checked:
     at_the_top = found & (SATURATED | SATURATED_ABRUPTLY) > 0  # which says more than that it leaps or repeats
     found &= ~(REPEATING * at_the_top)
     found |= SPIKE * (_lone_jumps(pollutants, peak) & ~at_the_top)
-    too_fine = pollutants[..., [_PM25], :] > 1.2 * np.abs(pollutants[..., [_PM10], :]) + 5
+    too_fine = fine_exceeds_coarse(pollutants[..., [_PM25], :], pollutants[..., [_PM10], :])
     found[..., [_PM25, _PM10], :] |= PM25_ABOVE_PM10 * too_fine
     if (invalid := found & INVALID > 0).any():
         found[invalid] &= INVALID

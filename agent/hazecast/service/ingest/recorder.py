@@ -70,7 +70,7 @@ class Recorder:
         self._accepted, self._saved, self._rejections, self._marked_live = [], 0, [], set()
         with self._store.transaction():
             for routed in messages:
-                for arrival in self._arrivals(routed, self._rejections):
+                for arrival in self._arrivals(routed):
                     self._record(arrival)
             self._save()
         self._health.totals["readings"] += len(self._accepted)
@@ -78,48 +78,37 @@ class Recorder:
             self._health.reject(*rejection)
         return self._accepted
 
-    def preview(self, routed: RoutedMessage) -> list[RoutedReading]:
-        """Return the readings that `record` would accept from a message, without storing or counting anything."""
-        timed = ((arrival, *self._timed(arrival, [])) for arrival in self._arrivals(routed, []))
-        return [
-            route_reading(one.station, one.source, reading, one.time, retained=one.retained)
-            for one, reading, doubt in timed
-            if not doubt
-        ]
-
-    def _arrivals(self, routed: RoutedMessage, rejections: list[tuple[str, str, str]]) -> Iterator[_Arrival]:
-        """Yield a message's readings, each with its station and source, and add what is unusable to `rejections`."""
+    def _arrivals(self, routed: RoutedMessage) -> Iterator[_Arrival]:
+        """Yield a message's readings, each with its station and source, and count what is unusable."""
         message = routed.message
         for route, decoded in routed.decoded():
             name, topic = route.station.id, message.topic
             if not isinstance(decoded, Decoded):
                 if not isinstance(decoded, InputError):
                     self._health.warn("decoder", "a decoder failed; please report this", error=decoded)
-                rejections.append((name, "unreadable", f"{topic}: {decoded}"))
+                self._rejections.append((name, "unreadable", f"{topic}: {decoded}"))
                 continue
-            rejections += [(name, "field", f"{topic}: {text}") for text in decoded.problems]
+            self._rejections += [(name, "field", f"{topic}: {text}") for text in decoded.problems]
             alone, native = len({r.time for r in decoded.readings}) == 1, route.source.format == "native"
             for reading in decoded.readings:
                 if decoded.by_arrival and (message.retained or routed.queued):
                     reading = replace(reading, time=None)
                 if reading.time is None and message.retained:
-                    rejections.append((name, "retained", f"{topic}: an old message with no time"))
-                elif station := self._station_of(route.station, reading, rejections):
-                    source, waited = source_name(route, topic, reading), (message.retained, routed.queued)
+                    self._rejections.append((name, "retained", f"{topic}: an old message with no time"))
+                elif station := self._station_of(route.station, reading):
+                    source, waited = source_key(route, topic, reading), (message.retained, routed.queued)
                     own_time = alone and not decoded.by_arrival
                     yield _Arrival(station, source, reading, topic, message.arrived, native, *waited, own_time)
 
-    def _station_of(
-        self, configured: Station, reading: Reading, rejections: list[tuple[str, str, str]]
-    ) -> Station | None:
+    def _station_of(self, configured: Station, reading: Reading) -> Station | None:
         if configured.config.per_device:
             try:
                 return self._registry.station_for(configured, reading.device)
             except InputError as error:
-                rejections.append((configured.id, "device_limit", str(error)))
+                self._rejections.append((configured.id, "device_limit", str(error)))
                 return None
         if reading.device == REPLAY and self._store.stations.is_live(configured.id):
-            rejections.append((configured.id, "replay", "the station holds live data"))
+            self._rejections.append((configured.id, "replay", "the station holds live data"))
             return None
         return configured
 
@@ -162,7 +151,7 @@ class Recorder:
 
     def _book(self, arrival: _Arrival) -> None:
         """Accept a reading into its hour, or quarantine it if its time is in doubt."""
-        station, (reading, doubt) = arrival.station, self._timed(arrival, self._rejections)
+        station, (reading, doubt) = arrival.station, self._timed(arrival)
         if doubt:
             arrival.held_as = self._store.quarantine.add(station.id, arrival.source, reading, arrival.time)
             self._rejections.append((station.id, doubt[0], f"{arrival.topic}: held back, since {doubt[1]}"))
@@ -186,7 +175,7 @@ class Recorder:
         self._store.readings.insert(self._accepted[self._saved :])
         self._saved = len(self._accepted)
 
-    def _timed(self, arrival: _Arrival, rejections: list[tuple[str, str, str]]) -> tuple[Reading, Doubt | None]:
+    def _timed(self, arrival: _Arrival) -> tuple[Reading, Doubt | None]:
         """Return a reading with its time on our clock, and any doubt of that time."""
         station, reading, now = arrival.station, arrival.reading, arrival.time
         if reading.time is not None:
@@ -200,7 +189,7 @@ class Recorder:
                 return reading if stamp == reading.time else replace(reading, time=stamp), None
             if arrival.native or not arrival.fresh:
                 return replace(reading, time=None if unset else stamp), ("clock", trouble)
-            rejections.append((station.id, "field", f"{arrival.topic}: stamped on arrival, since {trouble}"))
+            self._rejections.append((station.id, "field", f"{arrival.topic}: stamped on arrival, since {trouble}"))
         elif arrival.queued:
             return reading, ("backlog", "it has no time of its own, and waited at the broker")
         reading = replace(reading, time=self._arrival_stamp(station, reading.period, now))
@@ -236,7 +225,7 @@ class Recorder:
         return routed.reading.period >= HOUR or self._full_hour.get(station) != routed.hour
 
 
-def source_name(route: Route, topic: str, reading: Reading) -> str:
+def source_key(route: Route, topic: str, reading: Reading) -> str:
     """Return the name of the source that a reading is from. Readings correct each other only within one."""
     if not route.station.config.sources:
         return reading.device or ""
