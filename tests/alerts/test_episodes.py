@@ -173,8 +173,8 @@ def test_an_index_of_levels_clears_by_a_margin_in_concentration():
 
 def test_eight_hour_ozone_counts_for_the_us_index():
     yard = AlertScenario(INDEX, standard="us-epa")
-    assert yard.hours(o3=[150, 151, 152, 153, 154]) == []
-    assert yard.hour(o3=155) == ["warning"]
+    assert yard.hours(o3=[130, 131, 132, 133, 134, 135, 160]) == []
+    assert yard.hour(o3=165) == ["warning"]
 
 
 def test_a_window_needs_three_quarters_of_its_hours_and_is_exact_at_the_level():

@@ -12,7 +12,9 @@ def test_every_standard_has_default_rules_that_fit_it(name):
     first, *others = (threshold_of(rule, standard) for rule in default_rules(standard))
     wanted = {"eu-eea": ("index", 3), "uk-daqi": ("index", 3), "fine": ("pm25", 75)}.get(name, ("index", 100))
     assert (first.pollutant, first.above) == wanted
-    assert bool(others) == (name == "fine")
+    if name != "fine":  # an index that averages PM2.5 over a day has an hourly rule beside it
+        hourly = {"in-naqi": [("pm25", 90)], "uk-daqi": [("pm25", 53)]}.get(name, [])
+        assert [(other.pollutant, other.above) for other in others] == hourly
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 from numpy.typing import NDArray
 
+from hazecast.air.details import no_details
 from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES, pollutant_names_in
-from hazecast.arrays import Bools, Floats, Ints, Key
+from hazecast.arrays import Bools, Float32Array, Floats, Ints, Key
 from hazecast.errors import InputError
 
 HOUR = 3600
@@ -90,11 +91,15 @@ class Hours:
     start: int
     values: Floats
     zone: tzinfo
+    details: Float32Array | None = None  # as `air.details` lays them out; None if no hour has any
 
     @classmethod
     def stack(cls, stations: Sequence["Hours"]) -> "Hours":
         """Return the batch of stations that have the same hours."""
-        return replace(stations[0], values=np.stack([hours.values for hours in stations]))
+        details = None
+        if any(hours.details is not None for hours in stations):
+            details = np.stack([no_details(len(one)) if one.details is None else one.details for one in stations])
+        return replace(stations[0], values=np.stack([hours.values for hours in stations]), details=details)
 
     def __len__(self) -> int:
         return int(self.values.shape[-2])
@@ -108,7 +113,7 @@ class Hours:
 
     def stations(self, key: Key) -> "Hours":
         """Return one station of a batch, or some. With None, return one station as a batch of one."""
-        return Hours(self.start, self.values[key], self.zone)
+        return Hours(self.start, self.values[key], self.zone, None if self.details is None else self.details[key])
 
     @property
     def pollutant_values(self) -> Floats:
@@ -151,7 +156,8 @@ class Hours:
 
     def rows(self, first: int, stop: int) -> "Hours":
         """Return rows `first` up to `stop`. Those outside the table are missing."""
-        return Hours(self.time(first), take_rows(self.values, first, stop, np.nan), self.zone)
+        details = None if self.details is None else take_rows(self.details, first, stop, np.nan)
+        return Hours(self.time(first), take_rows(self.values, first, stop, np.nan), self.zone, details)
 
     def windows(self, rows: Ints, length: int) -> Floats:
         """Return the pollutants of the `length` hours that end with each of rising `rows`: [row, hour, pollutant]."""

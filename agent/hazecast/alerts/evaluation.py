@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from hazecast.air.hours import DAY, LIFETIME, Hours
 from hazecast.air.quality import Checked
-from hazecast.air.quantities import POLLUTANTS
 from hazecast.alerts.causes import NeighbourCause
 from hazecast.alerts.episodes import Episode, Evidence, advance, end, is_withdrawn
 from hazecast.alerts.rules import Rule, Threshold, threshold_of
-from hazecast.alerts.sensors import Outage, SensorState, update_sensor_state
+from hazecast.alerts.sensors import AT_FULL_SCALE, Outage, SensorState, current_validity, update_sensor_state
 from hazecast.aqi.standards import Standard
 
 WITHDRAWABLE = DAY  # an older episode ends only with clean air
@@ -27,6 +24,7 @@ class PollutionEvent:
     threshold: Threshold
     episode: Episode
     cause: NeighbourCause | None = None  # for the event's words; it is not stored
+    at_full_scale: bool = field(default=False, compare=False)  # its sensor jumped there, so it may be smoke or a fault
 
 
 AlertEvent = PollutionEvent | Outage
@@ -68,7 +66,9 @@ def evaluate_alerts(
         elif last and last.episode.active:
             updates.append(replace(last, episode=end(last.episode, "rule_removed", clock)))
 
-    sensors = update_sensor_state(station, state.sensors, *_validity(checked, clock), expected, clock)
+    sensors = update_sensor_state(station, state.sensors, *current_validity(checked, clock), expected, clock)
+    faults = sensors.outage.faults if sensors.outage else {}
+    updates = [replace(u, at_full_scale=faults.get(u.episode.evidence.worst or "") == AT_FULL_SCALE) for u in updates]
     outage = [sensors.outage] if sensors.outage and sensors.outage != state.sensors.outage else []
     return AlertState({**state.rules, **{update.rule: update for update in updates}}, sensors), [*updates, *outage]
 
@@ -111,16 +111,3 @@ def _after_edit(episode: Episode, same_subject: bool, current: list[Evidence], c
         drivers=latest.confirmed,
         severity=latest.severity,
     )
-
-
-def _validity(checked: Checked, clock: int) -> tuple[dict[str, int], dict[str, str]]:
-    """Return each pollutant's latest valid hour among the current ones, and why any was invalid."""
-    hours, valid, invalid = checked.hours, {}, {}
-    for row in range(max(hours.row(clock - LIFETIME) + 1, 0), len(hours)):
-        flagged = checked.reasons(row)
-        for pollutant, missing in zip(POLLUTANTS, np.isnan(hours.values[row]).tolist(), strict=False):
-            if not missing:
-                valid[pollutant] = hours.time(row)
-            elif pollutant in flagged:
-                invalid[pollutant] = flagged[pollutant][0]
-    return valid, invalid

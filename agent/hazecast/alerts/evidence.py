@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hazecast.air.flags import INCOMPLETE, PM25_ABOVE_PM10, REPEATING, SATURATED, SATURATED_ABRUPTLY, SPIKE
 from hazecast.air.hours import HOUR
-from hazecast.air.quality import REPEATING, Checked
+from hazecast.air.quality import Checked
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.alerts.episodes import Evidence
 from hazecast.alerts.exceedance import forecast_exceedance
@@ -18,6 +19,7 @@ from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.distribution import Forecasts
 
 _PARTICLES = np.array([pollutant.startswith("pm") for pollutant in POLLUTANTS])
+_OPEN_ENDED = SATURATED | SATURATED_ABRUPTLY | INCOMPLETE
 _BITS = 1 << np.arange(len(POLLUTANTS))
 _SETS = [frozenset(compress(POLLUTANTS, bits & _BITS)) for bits in range(1 << len(POLLUTANTS))]
 
@@ -37,6 +39,9 @@ def assess_hours(
     measures[np.isnan(bounds[..., memory:, :])] = np.nan
     # A particle sensor whose fan or laser has died reads zero, which must not pass for clean air.
     measures[2][(bounds[0, :, memory:] <= 0) & _PARTICLES] = np.nan
+    # Full scale, or a part of an hour, says "at least this much".
+    open_ended = checked.rows(rows.start, rows.stop).flags[..., : len(POLLUTANTS)] & _OPEN_ENDED > 0
+    measures[2][open_ended & ~np.isnan(measures[0])] = np.inf
 
     values, least, most = measures
     present = ~np.isnan(checked.raw.rows(rows.start, rows.stop).pollutant_values)
@@ -66,12 +71,18 @@ def _bounds(checked: Checked) -> Floats:
     """Return the pollutants of all hours but the first as read, at the least and at the most: [3, station, ...].
 
     A suspect value is only known to lie between itself and the hour before. So a lone spike confirms nothing,
-    while an extreme that goes on confirms itself. A value that keeps repeating tells nothing.
+    while an extreme that goes on confirms itself. A value that keeps repeating tells nothing. One that its own
+    readings put in doubt confirms only the lowest that they allow.
     """
-    values, own = checked.hours.pollutant_values, np.s_[:, 1:, : len(POLLUTANTS)]
-    before = np.where(checked.flags[own] & REPEATING, np.nan, values[:, :-1])
-    other = np.where(checked.suspect[own], before, values[own])
-    return np.array([values[own], np.minimum(other, values[own]), np.maximum(other, values[own])])
+    values, lowest, flags = checked.hours.pollutant_values, checked.lowest, checked.flags[:, 1:, : len(POLLUTANTS)]
+    highest = np.fmax(values, 2 * values - lowest)  # of two sources that disagree
+    bounds = [values[:, 1:]]
+    for bound, outer in ((lowest, np.minimum), (highest, np.maximum)):
+        before = np.where(flags & REPEATING, np.nan, bound[:, :-1])
+        bounds.append(
+            np.where(flags & (REPEATING | SPIKE | PM25_ABOVE_PM10), outer(before, bound[:, 1:]), bound[:, 1:])
+        )
+    return np.array(bounds)
 
 
 def grades_of(threshold: Threshold, standard: Standard, values: Floats) -> Ints:

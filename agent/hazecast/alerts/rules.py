@@ -85,8 +85,20 @@ class Threshold:
 def default_rules(standard: Standard) -> tuple[Rule, ...]:
     """Return the rules that apply when none is configured."""
     if standard.alert_above:
-        return (Rule(id=INDEX, pollutant=INDEX, above=standard.alert_above),)
+        return (Rule(id=INDEX, pollutant=INDEX, above=standard.alert_above), *_smoke_rule(standard))
     return tuple(Rule(id=name, pollutant=name, above=above) for name, above in _PLAIN_LEVELS.items())
+
+
+def _smoke_rule(standard: Standard) -> tuple[Rule, ...]:
+    """Return a rule on hourly PM2.5 where the index waits for its daily mean: one level above the index's alert."""
+    scales, bands = standard.hourly, standard.bands("pm25")
+    averages = {
+        average for scale, average in zip(scales.scales, scales.averages, strict=True) if scale.pollutant == "pm25"
+    }
+    if bands is None or averages != {"24h"}:
+        return ()
+    worse = list(dict.fromkeys(level.label for level in bands.levels[1:] if level.low > (standard.alert_above or 0)))
+    return (Rule(id="pm25", pollutant="pm25", grade=worse[:2][-1]),) if worse else ()
 
 
 def threshold_of(rule: Rule, standard: Standard) -> Threshold:

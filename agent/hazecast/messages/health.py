@@ -39,6 +39,7 @@ class HealthBody(TypedDict):
     maintenance_until: Time | None
     rejected: dict[str, int]
     last_rejection: str | None
+    clock_offsets: dict[str, int]  # by source: the seconds by which its clock is ahead, and its times are corrected
     model: str | None
     skill: dict[str, RecentSkill]
     skill_source: NotRequired[SkillSource]  # 0.1.0 has none, and gives a backtest
@@ -73,6 +74,7 @@ def health_message(
     maintenance_until: float | None,
     rejected: Mapping[str, int],
     last_rejection: str | None,
+    clock_offsets: Mapping[str, int],
     model: str | None,
     skill: Mapping[str, Skill],
     issued: float,
@@ -94,6 +96,7 @@ def health_message(
         "maintenance_until": moment(maintenance_until),
         "rejected": dict(rejected),
         "last_rejection": last_rejection,
+        "clock_offsets": {source.strip() or station: seconds for source, seconds in clock_offsets.items()},
         "model": model,
         "skill": {
             name: {"skill": one.skill, "coverage": one.coverage, "cases": one.cases} for name, one in skill.items()

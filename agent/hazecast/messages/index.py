@@ -37,10 +37,12 @@ class Index(Rating):
     """The standard's official number. It is null where the standard's rules want more pollutants.
 
     `primary` sets it, and `missing` lists the station's pollutants that are not in it. It is `indicative`
-    when it rests on a figure that hourly means cannot give officially.
+    when it rests on a figure that hourly means cannot give officially, and `beyond_table` when the air is past the
+    top of the standard's table.
     """
 
     standard: str
+    beyond_table: bool
     sub_indices: dict[str, SubIndex]
 
 
@@ -54,12 +56,13 @@ def names(level: Level | None) -> Names:
 def describe_index(standard: Standard, series: IndexSeries) -> list[Index]:
     """Return the hourly index at each place of a series that has one axis."""
     indices: list[Index] = []
-    for value, place, primary, missing, indicative, sub_indices in zip(
+    for value, place, primary, missing, indicative, beyond_table, sub_indices in zip(
         series.value.tolist(),
         series.category.tolist(),
         series.primary.tolist(),
         series.missing.tolist(),
         series.indicative.tolist(),
+        series.beyond_table.tolist(),
         _sub_indices(standard, series.sub_indices),
         strict=True,
     ):
@@ -73,6 +76,7 @@ def describe_index(standard: Standard, series: IndexSeries) -> list[Index]:
                 "primary": list(compress(POLLUTANTS, primary)),
                 "missing": list(compress(POLLUTANTS, missing)),
                 "indicative": indicative,
+                "beyond_table": beyond_table,
                 "sub_indices": sub_indices,
             }
         )

@@ -7,6 +7,7 @@ from typing import Literal, cast
 from typing_extensions import TypedDict
 
 from hazecast.air.closing import Rejection
+from hazecast.air.flags import SUSPECT, flag_bits
 from hazecast.air.hours import LIFETIME, rfc3339
 from hazecast.air.positions import Position
 from hazecast.air.quality import Checked
@@ -101,7 +102,9 @@ def _measurement(quantity: str, value: float, raw: float | None, flags: list[str
     return {
         "value": value if usable else None,
         "unit": UNITS[quantity],
-        "quality": ("suspect" if flags else "ok") if usable else ("invalid" if flags else "missing"),
+        "quality": ("suspect" if flag_bits(flags) & SUSPECT else "ok")
+        if usable
+        else ("invalid" if flags else "missing"),
         "flags": flags,
         "raw": None if raw is None or isnan(raw) else raw,
     }

@@ -2,6 +2,7 @@
 
 ROOT = "hazecast"
 AGENTS = "_agent"  # in place of a station's id, which cannot start with _
+RESULTS = ("now", "live", "forecast", "outlook", "health", "alert", "test-alert")
 
 
 def station_topic(station: str, *levels: str) -> str:
@@ -23,3 +24,11 @@ def split_topic(topic: str) -> tuple[str, str]:
 def is_alert_topic(topic: str) -> bool:
     """Return whether a topic holds the state of some station's alert rule."""
     return topic.startswith(f"{ROOT}/") and topic.split("/")[2:-1] == ["alert"]
+
+
+def is_own_topic(topic: str) -> bool:
+    """Return whether agents publish on a topic: a station's results, a status, or what Home Assistant is sent."""
+    if not topic.startswith(f"{ROOT}/"):
+        return topic.startswith(f"homeassistant/device/{ROOT}")
+    owner, kind = split_topic(topic)
+    return owner == AGENTS or kind.partition("/")[0] in RESULTS

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 STALLED_SECONDS = 60
 LOG_PAUSE_SECONDS = 60
-REASONS = ("unreadable", "field", "retained", "backlog", "clock", "flood", "device_limit", "replay")
+REASONS = ("unreadable", "field", "value", "retained", "backlog", "clock", "flood", "device_limit", "replay")
 
 
 @dataclass
@@ -36,9 +36,9 @@ class AgentHealth:
         """Readings that are sent now would be heard and saved."""
         return self.loop_alive and self.connected and "storage" not in self.problems
 
-    def reject(self, station: str, reason: str, detail: str) -> None:
-        self.rejected[reason] += 1
-        self.station_rejected.setdefault(station, Counter())[reason] += 1
+    def reject(self, station: str, reason: str, detail: str, count: int = 1) -> None:
+        self.rejected[reason] += count
+        self.station_rejected.setdefault(station, Counter())[reason] += count
         self.last_rejection[station] = detail = one_line(detail)
         self.warn(reason, f"{station}: rejected ({reason}): {detail}")
 

@@ -106,6 +106,15 @@ MIGRATIONS = (
         PRIMARY KEY (id, hour)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE hours ADD COLUMN details BLOB;  -- the hour, then a row of air.details as little-endian floats
+    CREATE TABLE devices (
+        template TEXT, device TEXT, station TEXT NOT NULL, PRIMARY KEY (template, device)
+    ) WITHOUT ROWID;
+    CREATE TABLE clocks (
+        station TEXT, source TEXT, seconds INTEGER NOT NULL, PRIMARY KEY (station, source)
+    ) WITHOUT ROWID;
+    """,
 )
 
 

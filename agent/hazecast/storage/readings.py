@@ -16,6 +16,7 @@ MAX_READINGS_AN_HOUR = 50_000
 _CORRECT = """INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     measured = json_patch(measured, excluded.measured), status = json_patch(status, excluded.status)"""
 _FILL = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)"
+_SAME = "FROM readings WHERE station = ? AND hour = ? AND source = ? AND time = ? AND period = ?"
 
 
 @dataclass(slots=True)
@@ -46,6 +47,37 @@ class ReadingStore:
                 dues[place] = min(routed.due, dues.get(place, routed.due))
         for (station, hour), due in dues.items():
             self._open_hours.open(station, hour, due)
+
+    def find(self, routed: RoutedReading) -> Reading | None:
+        """Return the stored reading that this one would correct."""
+        row = self._db.execute(f"SELECT time, period, measured, status {_SAME}", _key(routed)).fetchone()
+        return _reading(*row) if row else None
+
+    def take_back(self, routed: RoutedReading, displaced: Reading | None) -> None:
+        """Delete a reading, and put back the one that it corrected."""
+        self._db.execute(f"DELETE {_SAME}", _key(routed))
+        if displaced:
+            self._db.execute(_FILL, (routed.station, routed.hour, routed.source, *_columns(displaced)))
+        self._open_hours.open(routed.station, routed.hour, routed.due)
+
+    def forget(self, station: str, hour: int, quantity: str) -> None:
+        """Take one quantity out of an hour's readings."""
+        self._db.execute(
+            "UPDATE readings SET measured = json_remove(measured, ?3), status = json_remove(status, ?3) "
+            "WHERE station = ?1 AND hour = ?2",
+            (station, hour, f"$.{quantity}"),
+        )
+
+    def heard(self, station: str, hour: int, hours: int) -> dict[tuple[str, str], list[int]]:
+        """Return, by source and quantity, the minutes that have a reading in so many hours before one. Its own is 0."""
+        minutes: dict[tuple[str, str], list[int]] = {}
+        for source, quantity, minute in self._db.execute(
+            "SELECT DISTINCT source, key, CAST(time / 60 AS INTEGER) - ?3 / 60 FROM readings, json_each(measured) "
+            "WHERE station = ?1 AND hour >= ?2 AND hour < ?3 ORDER BY 3",
+            (station, hour - hours * HOUR, hour),
+        ):
+            minutes.setdefault((source, quantity), []).append(minute)
+        return minutes
 
     def of_hour(self, station: str, hour: int) -> dict[str, list[Reading]]:
         """Return an hour's readings by source, in order of time."""
@@ -127,11 +159,15 @@ class Quarantine:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def add(self, station: str, source: str, reading: Reading, arrived: float) -> None:
-        """Keep a reading. Past MAX_QUARANTINED the oldest goes."""
+    def add(self, station: str, source: str, reading: Reading, arrived: float) -> int:
+        """Keep a reading, and return its number. Past MAX_QUARANTINED the oldest goes."""
         row = (station, source, arrived, *_columns(reading))
         number = self._db.execute("INSERT INTO held VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
         self._db.execute("DELETE FROM held WHERE number <= ?", (number - MAX_QUARANTINED,))
+        return number
+
+    def remove(self, number: int) -> None:
+        self._db.execute("DELETE FROM held WHERE number = ?", (number,))
 
     def last_number(self) -> int:
         """Return the number of the newest reading. Later ones get higher numbers."""
@@ -145,13 +181,20 @@ class Quarantine:
         """Clear the timestamps in (after, until], so that those readings are never used."""
         self._db.execute("UPDATE held SET time = NULL WHERE time > ? AND time <= ?", (after, until))
 
-    def release(self, after: float, until: float) -> list[tuple[str, str, Reading]]:
-        """Take out the readings stamped in (after, until], and return each with its station and source."""
-        span = "FROM held WHERE time > ? AND time <= ?"
+    def release(self, after: float, until: float, max_lead: float) -> list[tuple[str, str, Reading]]:
+        """Take out the readings stamped in (after, until], and return each with its station and source.
+
+        Those stay that were over `max_lead` ahead when they arrived, unless that was before `after` too.
+        """
+        span = "FROM held WHERE time > ?1 AND time <= ?2 AND (time - arrived <= ?3 OR arrived < ?1)"
         query = f"SELECT station, source, time, period, measured, status {span} ORDER BY number"
-        rows = self._db.execute(query, (after, until)).fetchall()
-        self._db.execute(f"DELETE {span}", (after, until))
+        rows = self._db.execute(query, (after, until, max_lead)).fetchall()
+        self._db.execute(f"DELETE {span}", (after, until, max_lead))
         return [(station, source, _reading(*columns)) for station, source, *columns in rows]
+
+
+def _key(routed: RoutedReading) -> tuple[object, ...]:
+    return routed.station, routed.hour, routed.source, routed.reading.time, routed.reading.period
 
 
 def _columns(reading: Reading) -> tuple[float | None, float, str, str]:

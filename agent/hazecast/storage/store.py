@@ -7,6 +7,7 @@ from typing import Self
 from hazecast.storage.cap_alerts import CapStore
 from hazecast.storage.database import open_database, read_database, transaction
 from hazecast.storage.deliveries import DeliveryStore
+from hazecast.storage.devices import DeviceStore
 from hazecast.storage.hours import HourStore
 from hazecast.storage.neighbours import NeighbourStore
 from hazecast.storage.outbox import Outbox, RetainedMessages
@@ -25,6 +26,7 @@ class Store:
         self.readings, self.quarantine, self.open_hours = ReadingStore(db), Quarantine(db), OpenHours(db)
         self.hours, self.stations = HourStore(db), StationStore(db)
         self.neighbours = NeighbourStore(db)
+        self.devices = DeviceStore(db)
         self.outbox, self.retained = Outbox(db), RetainedMessages(db)
         self.record, self.deliveries, self.cap_alerts = RecordStore(db), DeliveryStore(db), CapStore(db)
 

@@ -76,6 +76,9 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
         yield plain("No current hour, so the air is unknown. `hazecast doctor` looks for the cause.")
     if summary.faults:
         yield plain(f"Faults: {faults_text(summary.faults)}", "yellow")
+    for source, seconds in health.get("clock_offsets", {}).items():
+        error = f"{abs(seconds) / 60:,.0f} min {'ahead' if seconds > 0 else 'behind'}"
+        yield plain(f"The clock of {source} is {error}, and its times are corrected.", "yellow")
     if health.get("last_rejection"):
         yield plain(f"Rejected {sum(health['rejected'].values())}, last: {health['last_rejection']}", "yellow")
     if outlook and len(overview.stations) == 1:

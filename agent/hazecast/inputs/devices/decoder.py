@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from hazecast.air.hours import HOUR, hour_start, rfc3339
@@ -45,14 +45,19 @@ class Decoded(NamedTuple):
     by_arrival: bool = False
 
 
-def decode(source: Source, topic: str, payload: bytes, *, zone: tzinfo, arrived: float) -> Decoded:
-    """Return a message's readings, or raise InputError if nothing in it is usable. `zone` is the station's."""
+def decode(
+    source: Source, topic: str, payload: bytes, *, zone: tzinfo, arrived: float, any_clock: bool = False
+) -> Decoded:
+    """Return a message's readings, or raise InputError if nothing in it is usable. `zone` is the station's.
+
+    With `any_clock`, a lone sample keeps its stamp however wrong that is, for a caller that corrects clocks.
+    """
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise InputError(f"the payload is larger than {MAX_PAYLOAD_BYTES // 1024} KiB; send smaller batches")
     if len(payload) < 10 and payload.strip().lower() in _AVAILABILITY:
         return Decoded([], [])
     clock = source.zone or zone
-    read = _native if source.format == "native" else _device
+    read = _native if source.format == "native" else partial(_device, any_clock=any_clock)
     readings, problems, by_arrival = read(source, topic, payload, clock, arrived)
 
     kept = []
@@ -82,7 +87,7 @@ def _native(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: 
     return Decoded([reading], problems)
 
 
-def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: float) -> Decoded:
+def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: float, any_clock: bool) -> Decoded:
     form = FORMATS[source.format]
     if form.is_chatter(topic):
         return Decoded([], [])
@@ -95,8 +100,11 @@ def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: 
         if not (values or status):
             continue
         period = record.period if source.period is None else source.period
-        try:
-            time = _time(record, clock, arrived, before, batch)
+        to_start = period if (source.stamp or form.stamp) == "end" else 0
+        try:  # a mean is sent once it has ended
+            time = _time(record, clock, arrived, min(before, arrived + CLOCK_SLACK - period + to_start), batch)
+            if time is not None and (batch or period >= HOUR or not any_clock):
+                _check_clock(time, arrived)
         except InputError as error:
             problems.append(str(error))
             if batch:  # they cannot all be from now
@@ -104,7 +112,7 @@ def _device(source: Source, topic: str, payload: bytes, clock: tzinfo, arrived: 
             time = None
         if time is not None:
             before = time
-            time -= period if (source.stamp or form.stamp) == "end" else 0
+            time -= to_start
         readings.append(Reading(time, period, values, status, record.device))
 
     # A wildcard also brings the lamps and switches that share a sensor's topic tree.
@@ -156,12 +164,14 @@ def wildcard_levels(topic_filter: str, topic: str) -> str | None:
 def _time(record: Record, clock: tzinfo, arrived: float, before: float, batch: bool) -> float | None:
     if record.stamp is None and not batch and abs(record.age) <= AS_GOOD_AS_NOW:
         return None
-    time = arrived - record.age if record.stamp is None else read_stamp(record.stamp, clock, before)
+    return arrived - record.age if record.stamp is None else read_stamp(record.stamp, clock, before)
+
+
+def _check_clock(time: float, arrived: float) -> None:
     if time < CLOCKS_SET_SINCE:
         raise InputError("the device's clock is not set; give it a time server")
     if time > arrived + CLOCK_SLACK:
         raise InputError("the device's clock is ahead of ours; check both clocks and the source's timezone")
-    return time
 
 
 def _on_the_hour(reading: Reading, zone: tzinfo, slack: float) -> Reading:

@@ -143,6 +143,7 @@ class StationPublisher:
             maintenance_until=max((span.stop for span in spans), default=None),
             rejected=self._health.station_rejected.get(station.id, {}),
             last_rejection=self._health.last_rejection.get(station.id),
+            clock_offsets=self._store.devices.clock_offsets(station.id),
             model=bundle.name if bundle else None,
             skill=status.skill,
             skill_source=status.skill_source,
@@ -172,5 +173,5 @@ def _faults(result: StationResult, closed: ClosedHour, alerts: AlertState) -> di
         {pollutant: ["drift"] for pollutant in result.drifted}
         | {pollutant: ["missing"] for pollutant in (*result.expected, *missed) if pollutant not in closed.values}
         | {quantity: [reason] for quantity, (_, reason) in closed.rejected.items()}
-        | result.checked.reasons(-1)
+        | result.checked.faults(-1)
     )

@@ -116,7 +116,7 @@ class Worker:
         """
         newest = self._store.hours.last_hour(station.id, now) or 0
         for hour in hours:
-            if not try_to_close(self._store, station, hour, now):
+            if not try_to_close(self._store, station, hour, now, self._health):
                 continue
             self._health.totals["hours"] += 1
             self.neighbours.on_own_hour(station.id, hour, now)

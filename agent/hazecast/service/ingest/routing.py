@@ -38,10 +38,10 @@ class RoutedMessage:
         return True
 
     def _decode(self, route: Route) -> Decoded | Exception:
-        message = self.message
+        message, zone = self.message, route.station.zone
         try:
             return decode(
-                route.source, message.topic, message.payload, zone=route.station.zone, arrived=message.arrived
+                route.source, message.topic, message.payload, zone=zone, arrived=message.arrived, any_clock=True
             )
         except InputError as error:  # without its traceback, which would keep the parsed payload in memory
             return InputError(str(error))
