@@ -70,9 +70,9 @@ def test_an_undisturbed_agent_scores_as_the_backtest_does(lived, hazecast, tmp_p
     backtest = json.loads(hazecast("backtest", tmp_path / "yard.csv", *options).stdout)
     (yard,) = verified(hazecast, lived, *options[2:-1])
     for ours, theirs in zip(yard["scores"] + yard["alerts"], backtest["scores"] + backtest["alerts"], strict=True):
-        for key, value in theirs.items():  # the stored probabilities are rounded, which can tip a likeliest grade
+        for key, value in theirs.items():  # quantiles have 3 decimals, and rounded chances can tip a grade
             close = (
-                pytest.approx(value, abs={"accuracy": 0.025, "rps": 0.001}.get(key, 1e-6))
+                pytest.approx(value, abs=0.025 if key == "accuracy" else 0.001)
                 if isinstance(value, float)
                 else value
             )
