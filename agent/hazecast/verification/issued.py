@@ -37,6 +37,11 @@ class IssuedEpisode:
         return next((message for message in self.messages if message["state"] == state), None)
 
     @property
+    def watch(self) -> Message | None:
+        """The watch that opened it. One that follows a warning gave no notice."""
+        return self.messages[0] if self.messages[0]["state"] == "watch" else None
+
+    @property
     def outcome(self) -> str:
         """Why it ended or, if it has not, its last state."""
         return str(self.messages[-1]["reason"] or self.messages[-1]["state"])
@@ -44,8 +49,8 @@ class IssuedEpisode:
     @property
     def notice(self) -> float | None:
         """The hours from its watch to the start of the hour that raised its warning; None without both."""
-        watch, warning = self.messages[0], self.first("warning")
-        if watch["state"] != "watch" or warning is None:
+        watch, warning = self.watch, self.first("warning")
+        if watch is None or warning is None:
             return None
         return round(max(parse_time(warning["began"]) - parse_time(watch["issued"]), 0) / HOUR, 2)
 

@@ -35,7 +35,7 @@ def episode_table(records: Mapping[str, Verification]) -> Table:
     rows = [
         (
             episode.messages[0]["rule"] + (f" at {station}" if len(records) > 1 else ""),
-            *(_clock(episode.first(state)) for state in ("watch", "warning", "clear")),
+            *map(_clock, (episode.watch, episode.first("warning"), episode.first("clear"))),
             episode.outcome,
             "-" if episode.notice is None else f"{episode.notice:.1f} h",
         )

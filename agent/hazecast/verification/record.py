@@ -3,6 +3,7 @@
 The layout of FORECAST is stored, and never changes.
 """
 
+import zlib
 from collections.abc import Iterator
 from math import isnan
 from typing import NamedTuple
@@ -41,7 +42,8 @@ class IssuedForecast(NamedTuple):
 def pack_forecast(message: Message) -> tuple[bytes, bytes]:
     """Return a `forecast` message as FORECAST rows, and as each row's chances.
 
-    A row's chances are their number of grades, and then a byte for each lead and grade.
+    A row's chances are their number of grades, and then a byte for each lead and grade. Most are 0, so they
+    are compressed.
     """
     rows, chances, origin = [], bytearray(), int(parse_time(message["origin"]))
     for name, forecast in message["pollutants"].items():
@@ -50,12 +52,12 @@ def pack_forecast(message: Message) -> tuple[bytes, bytes]:
         rows.append((origin, COLUMN[name], forecast["method"] == "persistence", ranges))
         chances.append(len(hours[0]["probabilities"] or ()))
         chances.extend([round(CHANCE_STEPS * chance) for hour in hours for chance in hour["probabilities"] or ()])
-    return np.array(rows, FORECAST).tobytes(), bytes(chances)
+    return np.array(rows, FORECAST).tobytes(), zlib.compress(chances, wbits=9)
 
 
-def unpack_chances(data: bytes) -> Iterator[Floats]:
+def unpack_chances(packed: bytes) -> Iterator[Floats]:
     """Yield each row's probabilities as [lead, grade]."""
-    start = 0
+    start, data = 0, zlib.decompress(packed)
     while start < len(data):
         stop = start + 1 + LEADS * data[start]
         yield np.frombuffer(data[start + 1 : stop], np.uint8).reshape(LEADS, data[start]) / CHANCE_STEPS

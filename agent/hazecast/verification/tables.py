@@ -68,8 +68,8 @@ def summary(backtest: Backtest) -> str:
         f"Standard {backtest.result.standard.name}, model {forecasts.model}: {len(forecasts.origins):,} origins "
         f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} ({checked.hours.zone}). "
         f"Quality control took out {invalid:,} values, which are not scored. "
-        f"{fallback:.1%} of the forecasts fell back to persistence."
-    )
+        f"{fallback:.1%} of the forecasts fell back to persistence. {backtest.caveat}"
+    ).rstrip()
 
 
 def all_tables(results: Results) -> list[Table]:

@@ -6,6 +6,7 @@ Apprise's own log may quote a URL, so an answer is only ever made of the words i
 import json
 import os
 import re
+import signal
 import sys
 from threading import Lock, Thread
 from typing import Any
@@ -46,6 +47,7 @@ def _cause(log: str) -> str:
 
 def main() -> None:
     """Serve each request on a thread of its own, and stop the moment that the parent is gone."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals both, and the agent waits for the answers
     answers, lock = sys.stdout, Lock()
     sys.stdout = sys.stderr  # whatever a service's library prints is no answer
 

@@ -95,6 +95,8 @@ class Dispatcher:
 
     def on_clock_step(self) -> None:
         self._scheduler.on_clock_step()
+        for progress in self._routes:
+            progress.newest = None
 
     def finish(self, store: Store, now: float) -> None:
         """Give the deliveries under way a moment to end, and record them, so that a restart repeats none."""
