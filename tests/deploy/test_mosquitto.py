@@ -6,6 +6,7 @@ import pytest
 
 from hazecast.config.schema import BrokerConfig
 from hazecast.errors import HazecastError
+from hazecast.mqtt.retained import retained_topics
 from support import harness
 
 pytestmark = pytest.mark.skipif(not harness.MOSQUITTO, reason="needs Mosquitto")
@@ -15,7 +16,9 @@ PASSWORD = "made-up"
 @pytest.fixture
 def broker(tmp_path):
     passwords = tmp_path / "passwd"
-    passwords.write_text("".join(f"{user}:{PASSWORD}\n" for user in ("hazecast", "sensor", "subscriber")))
+    passwords.write_text(
+        "".join(f"{user}:{PASSWORD}\n" for user in ("hazecast", "sensor", "subscriber", "homeassistant"))
+    )
     subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
     settings = (
         (harness.DEPLOY / "mosquitto/hazecast.conf")
@@ -61,3 +64,11 @@ def test_a_reading_becomes_messages_for_subscribers_and_home_assistant(broker, t
         harness.wait_for(lambda: home_assistant() == {"config", "state"}, "Home Assistant's discovery")
         assert {"state": "forged"} not in subscriber.messages("yard/alert/smog")
         assert not sensor.heard
+
+
+def test_a_device_that_home_assistant_removes_stays_removed(broker):
+    topic = "homeassistant/device/hazecast_yard/config"
+    for name, payload, left in (("hazecast", b"{}", True), ("subscriber", b"", True), ("homeassistant", b"", False)):
+        with retained_topics(user(broker, name).broker_config) as topics:
+            topics.write(topic, payload)
+            assert (topic in topics.read([topic])) == left

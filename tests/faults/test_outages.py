@@ -138,3 +138,6 @@ def test_a_bridge_cut_for_three_days_delivers_everything_in_order(tmp_path, ship
         assert list(dict.fromkeys(message["origin"] for message in far.messages("yard/forecast"))) == origins
         assert expiry(retained(central, "yard/forecast")) > now
         assert near.messages("yard/alert/forged") == []
+        with user("hazecast") as own:
+            far.publish("hazecast/neighbour/now", {"station": "neighbour"})
+            own.expect("neighbour/now")

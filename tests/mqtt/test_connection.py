@@ -88,6 +88,25 @@ def secured(tmp_path):
         yield broker, port
 
 
+@pytest.mark.parametrize(
+    ("host", "authority", "line"),
+    [("localhost", "ca", "connected to"), ("127.0.0.1", "ca", "mismatch"), ("localhost", "stranger", "is not trusted")],
+)
+def test_certificates_made_as_mosquittos_manual_says_verify(tmp_path, host, authority, line):
+    """They have no key usage and no alternative names, which Python refuses by default from 3.13."""
+    for command in (
+        "req -new -x509 -days 2 -extensions v3_ca -keyout ca.key -out ca.crt -nodes -subj /CN=made-up",
+        "req -new -x509 -days 2 -extensions v3_ca -keyout stranger.key -out stranger.crt -nodes -subj /CN=made-up",
+        "genrsa -out server.key 2048",
+        "req -out server.csr -key server.key -new -subj /CN=localhost",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 2",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    broker, port = second_listener(tmp_path, f"certfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key")
+    with broker, harness.Agent(tmp_path, port, broker=f'host = "{host}"\nca_file = "{authority}.crt"') as agent:
+        wait_for(lambda: line in agent.log)
+
+
 CLIENT = 'cert_file = "client.pem"\nkey_file = "client.key"\n'
 
 

@@ -41,9 +41,15 @@ class BacklogTracker:
     def on_heartbeat_sent(self, payload: bytes, now: float) -> None:
         self._heartbeats = dict([*self._heartbeats.items(), (payload, now)][-HEARTBEATS_AWAITED:])
 
-    def on_heartbeat_received(self, payload: bytes) -> None:
-        if payload in self._heartbeats:
-            self.caught_up, self.connecting = self._heartbeats.pop(payload), False
+    def on_heartbeat_received(self, payload: bytes) -> bool:
+        """Return whether it is one that was awaited."""
+        if awaited := payload in self._heartbeats:
+            self.on_drained(self._heartbeats.pop(payload))
+        return awaited
+
+    def on_drained(self, moment: float) -> None:
+        """Note that all that was published before a moment has arrived."""
+        self.caught_up, self.connecting = moment, False
 
     def on_traffic(self) -> None:
         """Count silence from now: a message came, or acknowledgements went that the broker may have waited for."""
@@ -52,7 +58,7 @@ class BacklogTracker:
     def on_idle(self, now: float) -> None:
         """Take a long silence for the end of the backlog, since a full queue or an ACL may hold a heartbeat back."""
         if time.monotonic() - self._quiet_since > QUIET_SECONDS:
-            self.caught_up, self.connecting = now, False
+            self.on_drained(now)
 
     def on_clock_step(self, step: float) -> None:
         self.caught_up += step

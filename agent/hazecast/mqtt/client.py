@@ -16,12 +16,15 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from hazecast.config.schema import BrokerConfig
 from hazecast.errors import HazecastError
+from hazecast.messages.topics import ROOT
+from hazecast.mqtt.limits import FILTERS_A_PACKET
 
 KEEPALIVE_SECONDS = 60
 ANSWER_SECONDS = 10
 NEVER_EXPIRES = 0xFFFFFFFF
 UNACKNOWLEDGED = 1000
 MAX_PACKET_BYTES = 1_000_000
+UNUSED_FILTER = f"{ROOT}/_none"  # unsubscribing from it gets an answer from the broker, and does nothing else
 
 
 def new_client(broker: BrokerConfig, client_id: str, *, persistent: bool) -> Client:
@@ -37,6 +40,9 @@ def new_client(broker: BrokerConfig, client_id: str, *, persistent: bool) -> Cli
         client.username_pw_set(broker.username, broker.secret())
     if broker.secure:
         context = ssl.create_default_context(cafile=broker.ca_file)
+        # From Python 3.13 the default asks for extensions that Mosquitto's own recipe for certificates leaves out.
+        # The chain, the dates and the host name are checked all the same.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if broker.cert_file:
             # With no password given, OpenSSL would stop and ask for that of an encrypted key.
             context.load_cert_chain(broker.cert_file, broker.key_file, password="")
@@ -91,21 +97,27 @@ def temporary_client(
     broker: BrokerConfig,
     topics: Sequence[str] = (),
     hear: Callable[[MQTTMessage], None] = lambda message: None,
+    client_id: str | None = None,
 ) -> Iterator[Client]:
-    """Return a tool's own short connection, which cannot disturb an agent's session. `hear` runs on another thread."""
+    """Return a tool's own short connection. `hear` runs on another thread. A `client_id` loses its kept session."""
     answers: SimpleQueue[str | None] = SimpleQueue()
+    asked: dict[int | None, Sequence[str]] = {}
 
     def on_connect(client: Client, _data: object, _flags: object, reason: ReasonCode, _properties: object) -> None:
         if reason.is_failure or not topics:
             answers.put(explain(broker, reason) if reason.is_failure else None)
-        else:
-            client.subscribe([(topic, 1) for topic in topics])
+            return
+        for first in range(0, len(topics), FILTERS_A_PACKET):
+            some = topics[first : first + FILTERS_A_PACKET]
+            asked[client.subscribe([(topic, 1) for topic in some])[1]] = some
 
-    def on_subscribe(_client: Client, _data: object, _mid: int, reasons: list[ReasonCode], _properties: object) -> None:
-        answers.put(refusal(topics, reasons))
+    def on_subscribe(_client: Client, _data: object, mid: int, reasons: list[ReasonCode], _properties: object) -> None:
+        problem = refusal(asked.pop(mid, ()), reasons)
+        if problem or not asked:
+            answers.put(problem)
 
     try:
-        client = new_client(broker, f"hazecast-{token_hex(6)}", persistent=False)
+        client = new_client(broker, client_id or f"hazecast-{token_hex(6)}", persistent=False)
         client.on_connect, client.on_subscribe = on_connect, on_subscribe
         client.on_disconnect = lambda *_: answers.put(explain(broker, None))
         client.on_message = lambda _client, _data, message: hear(message)

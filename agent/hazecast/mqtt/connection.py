@@ -19,14 +19,22 @@ from paho.mqtt.reasoncodes import ReasonCode
 from hazecast.config.schema import BrokerConfig
 from hazecast.errors import InputError
 from hazecast.inputs.devices import MAX_PAYLOAD_BYTES
-from hazecast.mqtt.client import ANSWER_SECONDS, connect, explain, new_client, refusal
+from hazecast.mqtt.client import ANSWER_SECONDS, UNUSED_FILTER, connect, explain, new_client, refusal
+from hazecast.mqtt.limits import (
+    FILTERS_A_PACKET,
+    MAX_IN_FLIGHT,
+    SECONDS_BETWEEN_CONNECTS,
+    Pace,
+    fit_subscriptions,
+    limits_of,
+)
+from hazecast.mqtt.refusals import Outbound, Refusals, packet_size
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (0.25, 0.5, 1, 2, 2, 5)
-MAX_IN_FLIGHT = 200
+UNANSWERED_SECONDS = 60
 BATCH, BATCH_BYTES = 1000, 2_000_000
-TOPICS_A_PACKET = 500
 
 
 @dataclass(slots=True)
@@ -59,18 +67,30 @@ class MqttConnection:
         self._failures, self._connect_at, self._refused = 0, 0.0, False
         self._messages: list[InboundMessage] = []
         self._packets, self._bytes, self._window = 0, 0, MAX_IN_FLIGHT
-        self._in_flight: dict[int, int | None] = {}
+        self._in_flight: dict[int, Outbound] = {}
+        self._oldest_in_flight: tuple[int | None, float] = (None, 0.0)  # its packet id, and since when
+        self._round_trip: int | None = None  # the packet id of its request, until a message arrives
+        self._quiet_round_trip = False
+        self._limits = limits_of(broker.host)
+        self._pace = Pace(self._limits)
         self._subscribing: dict[int, Sequence[str]] = {}
         self._delivered: list[int] = []
         self._number, self._is_new = 0, False  # counts the connections that the broker accepted
 
         self.connected = self.session_kept = False
         self.sent_topics: set[str] = set()  # on this connection
+        self.refusals = Refusals()
+
+    @property
+    def states_refusals(self) -> bool:
+        """Whether the broker says so when it throws a message away."""
+        return self._broker.protocol == "5"
 
     @property
     def send_capacity(self) -> int:
         """How many more messages may be sent now."""
-        return max(self._window - len(self._in_flight), 0) if self.connected else 0
+        window = 1 if self.refusals.one_at_a_time else self._window
+        return int(max(min(window - len(self._in_flight), self._pace.room()), 0)) if self.connected else 0
 
     @property
     def settled(self) -> bool:
@@ -106,8 +126,7 @@ class MqttConnection:
         if writable:
             client.loop_write()
         client.loop_misc()
-        unanswered = not self.connected and time.monotonic() > self._connect_at + ANSWER_SECONDS
-        if client.socket() is None or unanswered:
+        if client.socket() is None or self._is_unanswered():
             self._drop(explain(self._broker, None))
         messages, self._messages, self._bytes = self._messages, [], 0
         return messages
@@ -122,25 +141,44 @@ class MqttConnection:
                 self._client.ack(message.mid, message.qos)
         _set_tcp(self._client, "TCP_CORK", 0)
 
-    def send(self, topic: str, payload: bytes, number: int | None = None) -> None:
-        """Publish at QoS 1, retained. `number` comes from `take_delivered` once the broker has the message."""
-        if self._client and self.connected:
-            self._in_flight[self._client.publish(topic, payload, qos=1, retain=True).mid] = number
-            self.sent_topics.add(topic)
+    def send(self, topic: str, payload: bytes, number: int | None = None) -> bool:
+        """Publish at QoS 1, retained, and return whether it went. `take_delivered` gives `number` back later."""
+        message = Outbound(topic, packet_size(topic, payload), number)
+        if not (self._client and self.connected and self.refusals.allow(message)):
+            self.sent_topics.discard(topic)
+            return False
+        self._in_flight[self._client.publish(topic, payload, qos=1, retain=True).mid] = message
+        self._pace.count()
+        self.sent_topics.add(topic)
+        return True
 
     def send_once(self, topic: str, payload: bytes) -> None:
         """Publish at QoS 0, unretained, or not at all."""
-        if self._client and self.connected:
+        message = Outbound(topic, packet_size(topic, payload))
+        if self._client and self.connected and self.refusals.allow(message):
             self._client.publish(topic, payload)
+            self._pace.count()
+            if mid := self._ask():  # QoS 0 has no answer of its own, and the broker may hang up on it
+                self._in_flight[mid] = message
+
+    def start_round_trip(self) -> None:
+        """Ask the broker for an answer, which it sends behind any messages that it has for the agent."""
+        self._round_trip = self._round_trip or self._ask()
+
+    def take_quiet_round_trip(self) -> bool:
+        """Return True once after each round trip during which no message came."""
+        quiet, self._quiet_round_trip = self._quiet_round_trip, False
+        return quiet
 
     def forget_numbers(self) -> None:
         """Forget the outbox numbers of the messages in flight."""
-        self._in_flight = dict.fromkeys(self._in_flight)
+        self._in_flight = {mid: Outbound(message.topic, message.size) for mid, message in self._in_flight.items()}
         self._delivered.clear()
 
     def subscribe(self, topics: Sequence[str], qos: int) -> None:
-        for first in range(0, len(topics), TOPICS_A_PACKET):
-            some = topics[first : first + TOPICS_A_PACKET]
+        topics = fit_subscriptions(topics, self._limits)
+        for first in range(0, len(topics), FILTERS_A_PACKET):
+            some = topics[first : first + FILTERS_A_PACKET]
             if self._client and (mid := self._client.subscribe([(topic, qos) for topic in some])[1]):
                 self._subscribing[mid] = some
 
@@ -148,10 +186,28 @@ class MqttConnection:
         if self._client:
             self._client.unsubscribe(topic)
 
+    def reconnect_as(self, client_id: str) -> None:
+        """Leave the session, with all that is not yet acknowledged, and start another."""
+        self.close()
+        self._client_id, self._connect_at, self._failures = client_id, 0.0, 0
+
     def close(self) -> None:
         if self._client:
             self._client.disconnect()
-        self._client, self.connected = None, False
+        self._forget_client()
+
+    def _ask(self) -> int | None:
+        """Send a request that changes nothing, and return the packet id of its answer."""
+        return self._client.unsubscribe(UNUSED_FILTER)[1] if self._client else None
+
+    def _is_unanswered(self) -> bool:
+        """Return whether the broker has let the request to connect, or the oldest message, wait too long."""
+        now, oldest = time.monotonic(), next(iter(self._in_flight), None)
+        if not self.connected:
+            return now > self._connect_at + ANSWER_SECONDS
+        if oldest is None or oldest != self._oldest_in_flight[0]:
+            self._oldest_in_flight = oldest, now
+        return now > self._oldest_in_flight[1] + UNANSWERED_SECONDS
 
     def _read(self, client: Client) -> None:
         """Take all that has arrived, so that one commit covers many readings."""
@@ -170,6 +226,7 @@ class MqttConnection:
             client.will_set(*self._will(), qos=1, retain=True)
             client.on_connect, client.on_message = self._on_connect, self._on_message
             client.on_publish, client.on_subscribe = self._on_publish, self._on_subscribe
+            client.on_unsubscribe = self._on_unsubscribe
             connect(client, self._broker, persistent=True)
         except (OSError, UnicodeError, InputError) as error:
             self._drop(explain(self._broker, error))
@@ -179,15 +236,21 @@ class MqttConnection:
             # Two agents with one id throw each other off; the growing pause keeps that from spinning.
             self._failures = 0 if time.monotonic() - self._connect_at > ANSWER_SECONDS else self._failures
             cause = "the connection to {}:{} was lost".format(*self._broker.address)
+            self.refusals.on_lost(self._in_flight.values())
         if not self._refused:
             self._report(f"{cause}; trying again")
         if self._client and (stream := self._client.socket()):
             stream.close()
+        self._forget_client()
+        pause = RETRY_SECONDS[min(self._failures, len(RETRY_SECONDS) - 1)]
+        self._connect_at = max(time.monotonic() + pause, self._connect_at + SECONDS_BETWEEN_CONNECTS)
+        self._failures += 1
+
+    def _forget_client(self) -> None:
         self._client, self.connected = None, False
         self._in_flight.clear()
         self._subscribing.clear()
-        self._connect_at = time.monotonic() + RETRY_SECONDS[min(self._failures, len(RETRY_SECONDS) - 1)]
-        self._failures += 1
+        self._oldest_in_flight, self._round_trip, self._quiet_round_trip = (None, 0.0), None, False
 
     def _on_connect(
         self,
@@ -205,6 +268,7 @@ class MqttConnection:
         self.sent_topics.clear()
         self.session_kept, self.connected = flags.session_present, True
         self._window = min(MAX_IN_FLIGHT, getattr(properties, "ReceiveMaximum", MAX_IN_FLIGHT))
+        self.refusals.on_connect(getattr(properties, "MaximumPacketSize", None))
         self._report(None)
         log.info("connected to %s:%s", *self._broker.address)
 
@@ -212,6 +276,7 @@ class MqttConnection:
         payload = bytes(message.payload[: MAX_PAYLOAD_BYTES + 1])  # enough for the decoder to refuse it
         self._packets += 1
         self._bytes += len(payload)
+        self._round_trip = None
         self._messages.append(
             InboundMessage(
                 message.topic, payload, message.retain, self._clock(), message.mid, message.qos, self._number
@@ -220,11 +285,22 @@ class MqttConnection:
 
     def _on_publish(self, _client: Client, _data: object, mid: int, reason: ReasonCode, _properties: object) -> None:
         self._packets += 1
-        number = self._in_flight.pop(mid, None)
-        if reason.is_failure:  # it stays in the outbox for the next connection
-            self._report(f"a message was refused ({reason}); check the broker's ACL")
-        elif number is not None:
-            self._delivered.append(number)
+        if (message := self._in_flight.pop(mid, None)) is None:
+            return
+        if reason.is_failure:
+            self.sent_topics.discard(message.topic)
+            self.refusals.on_refused(message, str(reason))
+            return
+        self.refusals.on_accepted(message)
+        if message.number is not None:
+            self._delivered.append(message.number)
+
+    def _on_unsubscribe(self, _client: Client, _data: object, mid: int, _reasons: object, _properties: object) -> None:
+        self._packets += 1
+        if mid == self._round_trip:
+            self._round_trip, self._quiet_round_trip = None, True
+        elif message := self._in_flight.pop(mid, None):
+            self.refusals.on_accepted(message)
 
     def _on_subscribe(
         self, _client: Client, _data: object, mid: int, reasons: list[ReasonCode], _properties: object

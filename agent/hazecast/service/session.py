@@ -25,7 +25,7 @@ class StoreSession:
                 self._clock_repair.after_step(0, now)
                 store.set_meta("opened", now)
                 if not config.home_assistant:
-                    store.retained.delete_foreign()
+                    store.outbox.clear_foreign()
         except BaseException:
             store.close()
             raise

@@ -1,12 +1,14 @@
 """A lock between processes, which ends with the process that holds it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from hazecast.errors import HazecastError
+
+AGENT_LOCK = "agent.lock"
 
 
 @contextmanager
@@ -23,3 +25,9 @@ def exclusive(path: Path, taken: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def agent_stopped(state_dir: Path) -> AbstractContextManager[None]:
+    """Hold the agent's own lock for the block, so that it neither runs nor starts."""
+    advice = "stop it first (`sudo systemctl stop hazecast` on a gateway); readings wait at the broker meanwhile"
+    return exclusive(state_dir / AGENT_LOCK, f"the agent is running on {state_dir}; {advice}")

@@ -13,6 +13,7 @@ from hazecast.config.schema import LOOPBACK, Config
 from hazecast.config.stations import StationRegistry
 from hazecast.errors import HazecastError
 from hazecast.field.doctor.findings import Finding, Result, Verdict
+from hazecast.field.doctor.routes import check_routes
 from hazecast.field.doctor.sources import check_sources
 from hazecast.field.status.published import Published, comes_back, fetch
 from hazecast.field.status.summary import Summary, agent_trouble, summarise
@@ -20,9 +21,10 @@ from hazecast.field.target import Target
 from hazecast.field.words import faults_text, last_heard
 from hazecast.forecasting.bundle import load_bundle
 from hazecast.messages.envelope import Message, if_current, parse_time
-from hazecast.messages.topics import ROOT
+from hazecast.messages.topics import ROOT, probe_topic
 from hazecast.service.timing import EARLIEST, SKEW
-from hazecast.storage.database import FILE_NAME, is_sound
+from hazecast.storage.damage import find_damage
+from hazecast.storage.database import FILE_NAME
 from hazecast.storage.model_registry import EVERY_STATION, ModelRegistry
 from hazecast.storage.store import Store
 
@@ -38,6 +40,7 @@ def examine(target: Target, seconds: float) -> Iterator[Finding]:
         yield _disk(config)
         yield _database(config)
         yield _model(config)
+        yield from check_routes(config)
     else:
         yield Finding("gateway", "skip", "configuration, disk, database and model: run this there, with --config")
     try:
@@ -81,10 +84,8 @@ def _database(config: Config) -> Finding:
     if not path.exists():
         return Finding("database", "ok", "none yet; the agent makes it when it starts")
     try:
-        if not is_sound(config.state_dir):
-            return Finding(
-                "database", "fail", f"{path} is corrupt; restart the agent, which sets it aside and starts anew"
-            )
+        if damage := find_damage(path):
+            return Finding("database", "fail", f"{path} is corrupt: {damage}; restart the agent, which rebuilds it")
         with Store(config.state_dir, read_only=True) as store:
             waiting = len(store.outbox)
     except (HazecastError, sqlite3.Error) as error:
@@ -140,7 +141,7 @@ def _connection(target: Target) -> Iterator[Finding]:
 
 def _permissions(target: Target) -> Finding:
     """Check that a message comes back. A technician's login may well be read-only, but not the agent's."""
-    probe = f"{ROOT}/_doctor/"
+    probe = probe_topic("")
     try:
         if comes_back(target, probe + token_hex(8), b'{"probe": "hazecast doctor"}'):
             return Finding("permission", "ok", f"may publish and subscribe: a probe under {probe} came back")
@@ -163,6 +164,8 @@ def _agents(target: Target, published: Published) -> Iterator[Finding]:
     for name, message in agents.items():
         if trouble := agent_trouble(message, now):
             cure = "see its log" if message["problems"] else "start `hazecast run`, and read its log"
+            if not (config or message["problems"]):
+                cure += f"; if it was replaced, `hazecast agent forget {name}`"
             yield Finding("agent", "fail", f"{name} {trouble}; {cure}")
             continue
         yield Finding("agent", "ok", f"{name} is online, release {message['version']}")

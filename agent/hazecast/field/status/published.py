@@ -1,10 +1,8 @@
 """What agents have published, read from a broker. Anybody may write there, so each message is checked."""
 
 import re
-import time
 from dataclasses import dataclass, field
 from functools import cache
-from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
 
@@ -12,17 +10,17 @@ from paho.mqtt.client import MQTTMessage
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
-from hazecast.errors import HazecastError, InputError
+from hazecast.errors import InputError
 from hazecast.field.target import MessageQueue, Target
 from hazecast.messages.envelope import Message
 from hazecast.messages.schemas import MESSAGES
-from hazecast.messages.topics import AGENTS, ROOT, agent_topic, split_topic, station_topic
-from hazecast.mqtt.client import ANSWER_SECONDS
+from hazecast.messages.topics import AGENTS, agent_topic, split_topic, station_topic
+from hazecast.mqtt.client import UNUSED_FILTER
+from hazecast.mqtt.retained import RetainedTopics
 
 # Alerts come first, since a broker drops what is past its queue's length.
 STATION_KINDS = ("alert/+", "health", "now", "forecast", "outlook")
 MAX_MESSAGE_BYTES = 100_000
-QUIET_SECONDS = 0.3
 ECHO_SECONDS = 3
 
 
@@ -76,25 +74,11 @@ def _adapter(name: str) -> TypeAdapter[Any]:
 def fetch(target: Target, kinds: tuple[str, ...], station: str | None = None) -> Published:
     """Return the retained messages of every agent, and those of the given kinds."""
     published = Published()
-    messages = MessageQueue()
-    answers: SimpleQueue[None] = SimpleQueue()
-    with target.temporary_client([agent_topic("+")], messages.put) as client:
-        client.on_unsubscribe = lambda *_: answers.put(None)
-        # A broker queues only so many messages for a client, and drops the rest. So each kind is asked for
-        # by itself, and the answer to a later request shows that it has all arrived.
-        for kind in kinds:
-            client.subscribe(station_topic(station_level(station), kind), qos=0)
-            client.unsubscribe(f"{ROOT}/_none")
-            try:
-                answers.get(timeout=ANSWER_SECONDS)
-            except Empty:
-                raise HazecastError(f"{target.where} stopped answering; try again") from None
-        give_up, waiting = time.monotonic() + 5 * QUIET_SECONDS, -1
-        while messages.qsize() != waiting and time.monotonic() < give_up:
-            waiting = messages.qsize()
-            time.sleep(QUIET_SECONDS)
-    while not messages.empty():
-        published.hear(messages.get())
+    heard = MessageQueue()
+    with target.temporary_client([agent_topic("+")], heard.put) as client:
+        filters = [station_topic(station_level(station), kind) for kind in kinds]
+        for message in RetainedTopics(client, heard).messages(filters or [UNUSED_FILTER], together=1):
+            published.hear(message)
     return published
 
 

@@ -1,0 +1,108 @@
+"""Power cuts: a file system of the test's own is shut down without a flush, which drops all that was not synced."""
+
+import fcntl
+import itertools
+import os
+import random
+import struct
+import subprocess
+import time
+from datetime import UTC
+from threading import Event, Thread
+
+import pytest
+
+from hazecast.air.hours import HOUR, rfc3339
+from hazecast.storage.damage import find_damage
+from hazecast.storage.database import FILE_NAME
+from support import harness
+from support.harness import NOON, hourly, wait_for
+
+SHUTDOWN, NO_FLUSH = 0x8004587D, 2  # EXT4_IOC_SHUTDOWN, and its flag to write neither data nor journal
+
+# The same agent, but one that does not sync. It shows that a cut does lose what was not synced.
+UNSYNCED = """
+from hazecast.storage import store
+def unsynced(folder, real=store.open_database):
+    db = real(folder)
+    db.execute("PRAGMA synchronous=OFF")
+    return db
+store.open_database = unsynced
+"""
+
+
+class Card:
+    def __init__(self, image, folder):
+        self.image, self.folder = image, folder
+
+    def mount(self):
+        return subprocess.run(["mount", "-o", "loop,commit=600", self.image, self.folder], check=False).returncode == 0
+
+    def cut_power(self, agent):
+        agent.kill()
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        assert os.fstat(descriptor).st_dev != self.folder.parent.stat().st_dev  # never any other file system
+        fcntl.ioctl(descriptor, SHUTDOWN, struct.pack("I", NO_FLUSH))
+        os.close(descriptor)
+        subprocess.run(["umount", self.folder], check=True)
+        assert self.mount()
+
+
+@pytest.fixture
+def card(tmp_path):
+    card = Card(tmp_path / "card.img", tmp_path / "gateway/state")
+    card.folder.mkdir(parents=True)
+    made = subprocess.run(f"mkfs.ext4 -q {card.image} 128M", shell=True, check=False, capture_output=True)
+    if made.returncode or not card.mount():
+        pytest.skip("needs the right to mount a disk image")
+    yield card
+    subprocess.run(["umount", "--lazy", card.folder], check=True)
+
+
+def stored_times(agent):
+    with agent.store() as store:
+        hours = range(NOON - 100 * HOUR, NOON, HOUR)
+        return [one.time for hour in hours for one in store.readings.of_hour("yard", hour).get("", [])]
+
+
+def test_power_cuts_lose_no_acknowledged_reading_and_no_alert(card, start_agent, listener, long):
+    """The broker keeps its power, so it sends again just those readings that were not acknowledged."""
+    cuts, chance, sent, done = 50 if long else 3, random.Random(3), [], Event()
+    agent = start_agent(harness.ONE_STATION + harness.stations(cuts) + harness.SMOG_RULE, clock=NOON + HOUR + 100)
+
+    def pour():
+        for number in itertools.takewhile(lambda _: not done.wait(0.01), range(100 * HOUR // 3)):
+            sent.append(NOON - 100 * HOUR + 3 * number)
+            listener.send({"time": rfc3339(sent[-1], UTC), "pm25": 10 + number % 7})
+
+    load = Thread(target=pour)
+    load.start()
+    try:
+        for number in range(cuts):
+            wait_for(lambda: agent.log.count("connected to") > number)  # noqa: B023
+            time.sleep(chance.uniform(0, 1))
+            listener.send(hourly(NOON, pm25=200), f"s{number}")
+            time.sleep(chance.expovariate(1 / 0.05))
+            card.cut_power(agent)
+            agent.start()
+    finally:
+        done.set()
+        load.join()
+    wait_for(lambda: stored_times(agent)[-1:] == sent[-1:], "the last reading", timeout=120, pause=0.2)
+    assert stored_times(agent) == sent
+    for number in range(cuts):
+        listener.expect(f"s{number}/alert/smog")
+        assert len({alert["id"] for alert in listener.messages(f"s{number}/alert/smog") if alert["notify"]}) == 1
+    assert find_damage(agent.state_dir / FILE_NAME) is None
+    assert "corrupt" not in agent.log
+    print(f"\n{cuts} power cuts: {len(sent)} readings stored once each, {cuts} alerts delivered")
+
+
+def test_the_cut_does_lose_what_was_not_synced(card, start_agent, listener, monkeypatch):
+    monkeypatch.setattr(harness, "SHIFTED_AGENT", UNSYNCED + harness.SHIFTED_AGENT)
+    agent = start_agent(clock=NOON + HOUR + 100)
+    listener.send(hourly(NOON - HOUR, pm25=9))
+    wait_for(lambda: stored_times(agent))
+    card.cut_power(agent)
+    with harness.Store(agent.state_dir) as store:
+        assert not store.readings.of_hour("yard", NOON - HOUR)
