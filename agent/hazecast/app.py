@@ -8,7 +8,7 @@ from threading import Event
 
 from hazecast.config.schema import Config
 from hazecast.service.agent import Agent
-from hazecast.storage.locks import exclusive
+from hazecast.storage.locks import AGENT_LOCK, exclusive
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ def serve(config: Config, stop: Event, clock: Callable[[], float] = time.time) -
     """Run until `stop` is set. The optional parts are imported only when used, to keep the agent small."""
     taken = f"another agent is already running on {config.state_dir}; stop it, or give this one its own state_dir"
     with ExitStack() as parts:
-        parts.enter_context(exclusive(config.state_dir / "agent.lock", taken))
+        parts.enter_context(exclusive(config.state_dir / AGENT_LOCK, taken))
         config.broker.secret()  # a missing password is a fault of the configuration, not of the link
         if config.broker.embedded:
             from hazecast.mqtt.embedded import embedded_broker

@@ -258,8 +258,8 @@ def test_watch_follows_news_silence_and_a_test_alert(hazecast, broker, listener,
         try:
             line_with("agent gateway: is online")
             listener.send(harness.hourly(harness.last_full_hour(), pm25=200, pm10=230))
+            assert "WARNING" in line_with("yard alert/index")  # alerts go first
             assert "PM2.5  200 ug/m3" in line_with("yard now")
-            assert "WARNING" in line_with("yard alert/index")
             assert hazecast("test-alert", "--config", agent.config).returncode == 0
             assert "TEST" in line_with("yard test-alert")
             fading = agent_message("other", online=True, problems={}, totals={}, issued=time.time() - 179)

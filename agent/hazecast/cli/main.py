@@ -33,6 +33,10 @@ COMMANDS = {
     "replay": ("replay:replay", "Publish a file as readings, to try out an agent."),
     "import": ("import_:import_history", "Load a station's history into the agent's store."),
     "export": ("export:export_history", "Print a station's stored hours as a station file."),
+    "backup": ("backup:backup", "Save the database, models and id in one file."),
+    "restore": ("backup:restore", "Put a backup in place."),
+    "station": ("station:station", "Rename or retire a station."),
+    "agent": ("agent:agent", "Make the broker forget an agent that was replaced."),
 }
 
 

@@ -26,7 +26,7 @@ class AlertMessage(Envelope):
     kind: Literal["pollution", "sensor", "test"]
     rule: str
     state: State
-    reason: Reason | Recovery | None
+    reason: Reason | Recovery | Literal["station_removed"] | None
     episode: str
     sequence: Annotated[int, Field(ge=1)]
     notify: bool

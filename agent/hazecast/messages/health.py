@@ -59,6 +59,7 @@ class AgentMessage(TypedDict):
     issued: Time
     expires: Time | None
     version: str
+    started: NotRequired[Time]  # tells two agents with one id apart
     problems: dict[str, str]
     totals: dict[str, int]
 
@@ -115,7 +116,13 @@ def health_message(
 
 
 def agent_message(
-    agent: str, *, online: bool, problems: Mapping[str, str], totals: Mapping[str, int], issued: float
+    agent: str,
+    *,
+    online: bool,
+    problems: Mapping[str, str],
+    totals: Mapping[str, int],
+    issued: float,
+    started: str = "",
 ) -> AgentMessage:
     """Return an agent's status message."""
     return {
@@ -126,6 +133,7 @@ def agent_message(
         "issued": rfc3339(issued, UTC),
         "expires": rfc3339(issued + HEARTBEAT_LIFETIME, UTC) if online else None,
         "version": __version__,
+        "started": started or rfc3339(issued, UTC),
         "problems": dict(problems),
         "totals": dict(totals),
     }

@@ -15,6 +15,11 @@ def agent_topic(agent: str) -> str:
     return f"{ROOT}/{AGENTS}/{agent}"
 
 
+def probe_topic(name: str) -> str:
+    """Return a topic on which a message is sent only to see whether it comes back."""
+    return f"{ROOT}/_doctor/{name}"
+
+
 def split_topic(topic: str) -> tuple[str, str]:
     """Return the station and the kind of message, such as alert/smog; or AGENTS and an agent's id."""
     owner, _, kind = topic.removeprefix(f"{ROOT}/").partition("/")

@@ -15,16 +15,17 @@ from hazecast.mqtt.connection import InboundMessage, MqttConnection
 from hazecast.service import systemd
 from hazecast.service.clock_steps import ClockMonitor
 from hazecast.service.health import AgentHealth
-from hazecast.service.heartbeat import Heartbeat, offline_status
+from hazecast.service.heartbeat import Heartbeat
 from hazecast.service.hourly.models import LoadedModels
-from hazecast.service.identity import agent_id
+from hazecast.service.identity import claim_id, client_id, leave_id
 from hazecast.service.ingest.routing import RoutedMessage
 from hazecast.service.ingest.write_buffer import WriteBuffer
 from hazecast.service.neighbours.intake import ReportIntake
+from hazecast.service.retirement import close_vanished
+from hazecast.service.safekeeping import Safekeeper
 from hazecast.service.sender import OutboxSender
 from hazecast.service.session import StoreSession
 from hazecast.service.timing import EARLIEST, Timer
-from hazecast.storage.database import is_corruption, is_small, is_sound, set_aside
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +42,15 @@ class Agent:
     def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
         self.health = AgentHealth()
         self._config, self._clock, self._clock_monitor = config, clock, ClockMonitor(clock)
+        self._safekeeper = Safekeeper(config.state_dir, self.health)  # first, as it finishes an interrupted restore
         self._registry, self._models = StationRegistry(config), LoadedModels(config, self.health)
 
-        name, report = agent_id(config), partial(self.health.report, "broker")
-        self._connection = MqttConnection(
-            config.broker, f"hazecast-{name}", lambda: offline_status(name, clock()), report, clock
+        name, report = claim_id(config), partial(self.health.report, "broker")
+        self._connection: MqttConnection = MqttConnection(
+            config.broker, client_id(name), lambda: self._heartbeat.offline_status(clock()), report, clock
         )
-        self._backlog, self._sender = BacklogTracker(), OutboxSender(self._connection)
-        self._heartbeat = Heartbeat(name, self._connection, self._backlog, self.health)
+        self._backlog, self._sender = BacklogTracker(), OutboxSender(self._connection, self.health)
+        self._heartbeat: Heartbeat = Heartbeat(name, self._connection, self._backlog, self.health, clock())
         self._buffer = WriteBuffer()
         self._dispatcher = None
         if config.routes:
@@ -58,7 +60,7 @@ class Agent:
         self._reports = ReportIntake(config, self._registry.stations, self.health)
 
         self._session: StoreSession | None = None
-        self._check_database = is_small(config.state_dir)
+        self._vanished_closed = False
         self._clock_step, self._periodic_due = 0.0, True  # owed to the store until a transaction commits
         self._periodic, self._watchdog = Timer(PERIODIC_SECONDS), Timer(WATCHDOG_SECONDS)
         self._storage_retry, self._burst_limit = Timer(RETRY_SECONDS), Timer(MAX_BURST_SECONDS)
@@ -88,11 +90,13 @@ class Agent:
         wait = POLL_SECONDS
         if self._storage_retry.expired:
             with self._surviving_storage_failure():
+                if self._heartbeat.is_copy:
+                    self._leave_id()
                 wait = self._use_store(self._session or self._open_session(), burst=len(messages) >= BURST)
                 if self._dispatcher and self._session:
                     wait = min(wait, self._dispatcher.work(self._session.store, self._clock()))
 
-        self._heartbeat.publish_if_changed(self._clock())
+        self._heartbeat.keep_up(self._clock(), can_save=bool(self._session or not self._buffer.messages))
         self.health.last_tick = time.monotonic()
         if self._watchdog.fire():
             systemd.notify("WATCHDOG=1")
@@ -116,15 +120,13 @@ class Agent:
         self._connection.subscribe([*self._registry.topics, *self._reports.filters, self._heartbeat.topic], qos=1)
         self._sender.on_connect()
         self._backlog.on_connect(self._clock(), session_kept=self._connection.session_kept)
-        self._heartbeat.publish(self._clock())
+        self._heartbeat.on_connect(self._clock())
 
     def _receive(self, messages: list[InboundMessage]) -> None:
         for message in messages:
             queued, routes = self._backlog.is_behind(message.arrived), []
             self._backlog.on_traffic()
-            if message.topic == self._heartbeat.topic:
-                self._backlog.on_heartbeat_received(message.payload)
-            elif not self._sender.observe(message):
+            if not (self._heartbeat.observe(message) or self._sender.observe(message)):
                 self.health.totals["messages"] += 1
                 routes = self._registry.routes(message.topic)
                 self._reports.add(message)
@@ -148,6 +150,11 @@ class Agent:
             session.worker.republish_all()
         if self._backlog.catching_up:
             return POLL_SECONDS
+        if self._connection.connected and not self._vanished_closed and now >= EARLIEST:
+            close_vanished(session.store, self._config, self._heartbeat.agent, self._registry.stations, now)
+            self._vanished_closed = True
+        self._safekeeper.keep_up(now)
+        self._sender.check_delivery(now, unheard=self._heartbeat.unheard, caught_up=not self._backlog.connecting)
         if self._sender.has_work() or self._has_work(session, now):
             self._work(session, now)
         self.health.report("storage", None)
@@ -176,28 +183,36 @@ class Agent:
         self._clock_step, self._periodic_due = 0.0, False
 
     def _open_session(self) -> StoreSession:
-        state_dir = self._config.state_dir
-        if self._check_database and not is_sound(state_dir):
-            folder = set_aside(state_dir)
-            self.health.report("database", f"it was corrupt and is kept in {folder}; a new one was started")
+        if self._safekeeper.prepare():
             self._sender.on_new_database()
         self._session = session = StoreSession(self._config, self._registry, self._models, self.health, self._clock())
         self._backlog.caught_up = self._backlog.caught_up or session.store.get_meta("caught_up")
-        self._check_database, self._periodic_due = False, True
+        self._periodic_due = True
         return session
+
+    def _leave_id(self) -> None:
+        """Take an id of its own. What is not yet acknowledged goes to the agent that keeps the old one."""
+        name = leave_id(self._config, self._heartbeat.agent)
+        self._connection.reconnect_as(client_id(name))
+        self._heartbeat.rename(name)
+        self._close_session()
+
+    def _close_session(self) -> None:
+        if self._session:
+            self._session.store.close()
+            self._session = None
 
     @contextmanager
     def _surviving_storage_failure(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except Exception as error:
+            self._close_session()
+            if not (self._safekeeper.is_damage(error) or isinstance(error, sqlite3.Error | OSError)):
+                raise
             cause = f"cannot write in {self._config.state_dir} ({error})"
             self.health.report("storage", f"{cause}; readings wait, unacknowledged, until it works")
-            self._check_database |= is_corruption(error)
             self._storage_retry.restart()
-            if self._session:
-                self._session.store.close()
-                self._session = None
 
     def _close(self) -> None:
         systemd.notify("STOPPING=1")
@@ -213,9 +228,10 @@ class Agent:
                     session.store.set_meta("caught_up", self._backlog.caught_up)
                 if self._dispatcher:
                     self._dispatcher.finish(session.store, self._clock())
-            session.store.close()
+            self._close_session()
         if self._dispatcher:
             self._dispatcher.close()
         self._connection.close()
+        self._safekeeper.on_stop(self._clock())
         self.health.connected = False
         log.info("stopped")

@@ -33,8 +33,8 @@ class AgentHealth:
 
     @property
     def working(self) -> bool:
-        """Readings that are sent now would be heard and saved."""
-        return self.loop_alive and self.connected and "storage" not in self.problems
+        """Readings that are sent now would be heard and saved, and their alerts delivered."""
+        return self.loop_alive and self.connected and not ("storage" in self.problems or "delivery" in self.problems)
 
     def reject(self, station: str, reason: str, detail: str, count: int = 1) -> None:
         self.rejected[reason] += count

@@ -3,9 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
-from secrets import token_hex
 
 from hazecast.errors import HazecastError, InputError
 
@@ -198,13 +196,3 @@ def is_sound(state_dir: Path) -> bool:
         if is_corruption(error):
             return False
         raise
-
-
-def set_aside(state_dir: Path) -> Path:
-    """Move a corrupt database and its log into a folder of their own, for `sqlite3 .recover`."""
-    folder = state_dir / f"corrupt-{datetime.now(UTC):%Y%m%d-%H%M%S}-{token_hex(2)}"
-    folder.mkdir()
-    # The log goes first: left behind by a crash here, it would be replayed into the new database.
-    for path in sorted(state_dir.glob(f"{FILE_NAME}*"), reverse=True):
-        path.rename(folder / path.name)
-    return folder

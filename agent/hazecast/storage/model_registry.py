@@ -4,7 +4,6 @@ A bundle is copied in and verified first. Only then is one small file, `active.j
 at it, so a crash at any step leaves either the old model or the new one.
 """
 
-import os
 import shutil
 from pathlib import Path
 from secrets import token_hex
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from hazecast.errors import InputError
 from hazecast.forecasting.bundle import Bundle, load_bundle
+from hazecast.storage.files import replace_file, sync_folder, write_synced
 from hazecast.storage.locks import exclusive
 
 EVERY_STATION = "#"  # no station can have this id
@@ -88,11 +88,16 @@ class ModelRegistry:
             installs.history[station].pop()
             self._switch(installs)
 
+    def rename_station(self, old: str, new: str) -> None:
+        """Hand a station's own models to its new id. Any that the new id already has stay on top."""
+        with exclusive(self.folder / "install.lock", "a model is being installed; wait for it"):
+            installs = self.installs()
+            if old in installs.history:
+                installs.history[new] = [*installs.history.pop(old), *installs.history.get(new, [])][-STEPS_KEPT:]
+                self._switch(installs)
+
     def _switch(self, installs: InstallHistory) -> None:
-        draft = self.pointer.with_suffix(".new")
-        _write(draft, installs.model_dump_json(indent=2).encode())
-        draft.replace(self.pointer)
-        _sync(self.folder)
+        replace_file(self.pointer, installs.model_dump_json(indent=2).encode())
         in_use = {name for names in installs.history.values() for name in names}
         for folder in self.folder.glob("bundle-*"):
             if folder.name not in in_use:
@@ -104,21 +109,5 @@ def _copy(source: Path, target: Path) -> None:
 
     target.mkdir()
     for name, content in unpack(source):
-        _write(target / name, content)
-    _sync(target)
-
-
-def _write(path: Path, data: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        write_synced(target / name, content)
+    sync_folder(target)

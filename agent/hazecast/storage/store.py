@@ -13,6 +13,7 @@ from hazecast.storage.neighbours import NeighbourStore
 from hazecast.storage.outbox import Outbox, RetainedMessages
 from hazecast.storage.readings import OpenHours, Quarantine, ReadingStore
 from hazecast.storage.record import RecordStore
+from hazecast.storage.station_rows import StationRows
 from hazecast.storage.stations import StationStore
 
 HOURS_WITH_READINGS = 7 * 24
@@ -29,6 +30,7 @@ class Store:
         self.devices = DeviceStore(db)
         self.outbox, self.retained = Outbox(db), RetainedMessages(db)
         self.record, self.deliveries, self.cap_alerts = RecordStore(db), DeliveryStore(db), CapStore(db)
+        self.station_rows = StationRows(db)
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +49,12 @@ class Store:
         row = self._db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
         return float(row[0]) if row else 0.0
 
-    def set_meta(self, key: str, value: float) -> None:
+    def get_text(self, key: str) -> str | None:
+        """Return a text that the agent has noted about itself."""
+        row = self._db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
+        return str(row[0]) if row else None
+
+    def set_meta(self, key: str, value: float | str) -> None:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (key, value))
 
     def delete_hours(self, first: float, last: float) -> None:

@@ -24,8 +24,10 @@ def status_view(overview: Overview, *, brief: bool) -> Iterator[RenderableType]:
     """Yield what `status` prints. A `brief` table has only the worst stations, so that they stay in sight."""
     yield from (plain(f"PROBLEM: {trouble}", "bold red") for trouble in overview.troubles)
     for name, message in overview.agents.items():
-        if not agent_trouble(message, overview.now):
-            yield plain(f"The agent {name} is online.", "green")
+        if agent_trouble(message, overview.now):
+            yield plain(f"The agent {name} last ran release {message['version']}.")
+        else:
+            yield plain(f"The agent {name} is online, with release {message['version']}.", "green")
     if not overview.stations:
         yield plain("No station has been heard of.")
     elif len(overview.stations) <= MAX_IN_FULL:
@@ -46,6 +48,10 @@ def status_view(overview: Overview, *, brief: bool) -> Iterator[RenderableType]:
 def alert_line(alert: Alert) -> Text:
     """Return an alert's state and text."""
     return plain(alert.state.upper(), STATE_STYLES[alert.state]) + plain(f" {alert.text}")
+
+
+def _model(messages: Messages) -> str:
+    return (messages["health"]["model"] or "none") if "health" in messages else "-"
 
 
 def _condition(overview: Overview, summary: Summary, messages: Messages) -> Text:
@@ -74,6 +80,8 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
             yield plain(f"Last reading: {overview.newest[summary.station]}")
     else:
         yield plain("No current hour, so the air is unknown. `hazecast doctor` looks for the cause.")
+    if health:
+        yield plain(f"Model: {_model(messages)}", "dim")
     if summary.faults:
         yield plain(f"Faults: {faults_text(summary.faults)}", "yellow")
     for source, seconds in health.get("clock_offsets", {}).items():
@@ -105,7 +113,7 @@ def _pollutant_table(hour: Message, forecast: Message | None, skills: Message) -
 
 def _station_rows(overview: Overview, stations: list[tuple[Summary, Messages]]) -> Iterator[Text]:
     """Yield a line for each station, padded by hand: a table takes seconds to lay out for thousands."""
-    headings = ("Station", "State", "Heard", "Index", "Worst ahead", "Skill", "Air, alerts and faults")
+    headings = ("Station", "State", "Heard", "Index", "Worst ahead", "Skill", "Model", "Air, alerts and faults")
     rows = [[plain(heading, "dim") for heading in headings], *(_cells(overview, *station) for station in stations)]
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
     for *cells, last in rows:
@@ -132,6 +140,7 @@ def _cells(overview: Overview, summary: Summary, messages: Messages) -> list[Tex
         badge(air.value, air.colour) if air and air.value is not None else plain(" -"),
         badge(worst["value"], worst["colour"]) if worst else plain(" -"),
         plain(f"{fmean(skills):+.0%}" if skills else "-"),
+        plain(_model(messages)),
         Text("; ").join(filter(None, notes)),
     ]
 

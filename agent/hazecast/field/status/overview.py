@@ -54,6 +54,7 @@ class Overview:
             "condition": summary.condition,
             "watched": self.watched(messages),
             "data_age": None if summary.last_reading is None else round(self.now - summary.last_reading),
+            "model": messages.get("health", {}).get("model"),
             "faults": summary.faults,
             "alerts": [
                 {"rule": alert.rule, "kind": alert.kind, "state": alert.state, "text": alert.text}

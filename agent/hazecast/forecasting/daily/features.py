@@ -10,7 +10,6 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hazecast.air.hours import HOUR, Hours, local_date
 from hazecast.air.quantities import COLUMN, POLLUTANTS
@@ -152,8 +151,10 @@ def _usual_values(logs: Floats, parts: Floats) -> _Usual:
     count = logs.shape[1]
     values = np.hstack([logs[1:], np.abs(logs[1:] - logs[:-1]), parts[1:].reshape(len(logs) - 1, -1)])
     seen = ~np.isnan(values)
-    windows = sliding_window_view(np.hstack([np.where(seen, values, 0), seen]), MEMORY_DAYS, axis=0)
-    sums = _SPANS @ windows.swapaxes(1, 2)
+    days = np.ascontiguousarray(np.hstack([np.where(seen, values, 0), seen]))
+    # Not sliding_window_view: each call uses up a slot in Python's table of interned strings, which then doubles.
+    shape = (len(days) - MEMORY_DAYS + 1, MEMORY_DAYS, days.shape[1])
+    sums = _SPANS @ np.ndarray(shape, days.dtype, days, strides=(days.strides[0], *days.strides))
     totals, weights = sums[..., : values.shape[1]], sums[..., values.shape[1] :]
     with np.errstate(invalid="ignore"):
         means = totals / weights
