@@ -85,7 +85,11 @@ class ClosedHour:
             {q: x for q, x in own.items() if q not in quantities} | {q: x for q, x in new.items() if q in quantities}
             for own, new in zip(vars(self).values(), vars(other).values(), strict=True)
         )
-        return ClosedHour(*parts)
+        taken = ClosedHour(*parts)
+        for quantity, (value, reason) in taken.rejected.items():
+            if value is None and quantity in self.values:  # a withdrawn value stays on record
+                taken.rejected[quantity] = self.values[quantity], reason
+        return taken
 
 
 @dataclass(frozen=True)
@@ -164,11 +168,7 @@ def revise(sealed: ClosedHour, later: ClosedHour) -> ClosedHour:
     """Return an hour whose own readings are gone, corrected by later ones. A few late samples do not undo its means."""
     partial_means = {q for q, names in later.flags.items() if {INCOMPLETE, "thin"} & set(names)}
     decisive = later.settled - (partial_means & sealed.settled)
-    revised = sealed.taking(later, decisive | (later.rejected.keys() - sealed.settled - sealed.rejected.keys()))
-    for quantity, (value, reason) in revised.rejected.items():
-        if value is None and quantity in sealed.values:
-            revised.rejected[quantity] = sealed.values[quantity], reason
-    return revised
+    return sealed.taking(later, decisive | (later.rejected.keys() - sealed.settled - sealed.rejected.keys()))
 
 
 def _close(

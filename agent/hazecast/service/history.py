@@ -1,8 +1,11 @@
 """What an operator changes in a station's hours from outside the agent: imports and maintenance."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hazecast.air.closing import INCOMPLETE, ClosedHour, Maintenance
+import numpy as np
+
+from hazecast.air.closing import ClosedHour, Maintenance, Rejection
 from hazecast.air.hours import HOUR, Hours, hour_start
 from hazecast.config.stations import Station
 from hazecast.errors import InputError
@@ -17,6 +20,7 @@ class Imported:
 
     hours: int = 0
     kept: int = 0  # stored values that differ from the file's and were left alone
+    withdrawn: int = 0
     future: int = 0
 
 
@@ -29,19 +33,32 @@ def check_grid(station: Station, hours: Hours) -> None:
         )
 
 
-def import_hours(store: Store, station: Station, hours: Hours, now: float, *, replace: bool) -> Imported:
-    """Fill the station's gaps from a file. With `replace`, the file also wins where they differ."""
+def import_hours(
+    store: Store,
+    station: Station,
+    hours: Hours,
+    now: float,
+    *,
+    replace: bool,
+    withheld: Mapping[int, dict[str, Rejection]] = {},
+) -> Imported:
+    """Fill the station's gaps from a file. With `replace`, the file also wins where they differ.
+
+    `withheld` has, by hour, what the file or the station's settings say is not air.
+    """
     check_grid(station, hours)
     result = Imported()
+    details = hours.details if hours.details is not None and np.isfinite(hours.details).any() else None
     for first in range(0, len(hours), HOURS_A_COMMIT):
         with store.transaction():
             for row in range(first, min(first + HOURS_A_COMMIT, len(hours))):
-                values = hours.at(row)
-                if values and hours.time(row) > now:
+                hour = hours.time(row)
+                given = ClosedHour.of(hours.at(row), withheld.get(hour, {}), None if details is None else details[row])
+                if given.settled and hour > now:
                     result.future += 1
-                elif values:
+                elif given.settled:
                     result.hours += 1
-                    result.kept += _merge(store, station.id, hours.time(row), values, replace=replace)
+                    _merge(store, station.id, hour, given, result, replace=replace)
     if result.hours:
         with store.transaction():
             store.stations.mark_live(station.id, station.config.id if station.config.per_device else None)
@@ -49,16 +66,22 @@ def import_hours(store: Store, station: Station, hours: Hours, now: float, *, re
     return result
 
 
-def _merge(store: Store, station: str, hour: int, values: dict[str, float], *, replace: bool) -> int:
+def _merge(store: Store, station: str, hour: int, given: ClosedHour, result: Imported, *, replace: bool) -> None:
     stored = store.hours.get(station, hour)[0] or ClosedHour()
-    settled = {q: v for q, (v, reason) in stored.rejected.items() if reason != INCOMPLETE} | stored.values
-    taken = {quantity: value for quantity, value in values.items() if replace or quantity not in settled}
-    if replace and any(settled.get(quantity, value) != value for quantity, value in values.items()):
-        store.readings.delete(station, hour, hour)  # or the next revision would bring the old values back
+    both = given.settled & stored.settled
+    differing = {quantity for quantity in both if stored.values.get(quantity) != given.values.get(quantity)}
+    taken = given.settled - both
+    if replace:
+        taken |= differing
+        result.withdrawn += len(differing & given.rejected.keys())
+        for quantity in taken:
+            store.readings.forget(station, hour, quantity)  # or the next revision would bring the old value back
+    else:
+        result.kept += len(differing)
+    # A gap that the file says is a gap stays open, so that a late reading or another file can fill it.
+    taken -= {q for q, (value, _) in given.rejected.items() if value is None and not replace}
     if taken:
-        rejected = {quantity: why for quantity, why in stored.rejected.items() if quantity not in taken}
-        store.hours.put(station, hour, ClosedHour(stored.values | taken, rejected), sealed=True)
-    return sum(quantity not in taken and settled[quantity] != value for quantity, value in values.items())
+        store.hours.put(station, hour, stored.taking(given, taken), sealed=True)
 
 
 def begin_maintenance(store: Store, station: Station, span: Maintenance, now: float) -> None:
@@ -66,7 +89,11 @@ def begin_maintenance(store: Store, station: Station, span: Maintenance, now: fl
     with store.transaction():
         store.hours.begin_maintenance(station.id, span)
         for hour in range(hour_start(span.start, station.zone), int(min(span.stop, now)), HOUR):
-            if store.hours.get(station.id, hour)[0]:
+            closed, sealed = store.hours.get(station.id, hour)
+            if closed and sealed:  # it stands without readings, as an hourly mean does
+                serviced = {q: (value, "maintenance") for q, value in closed.values.items() if q in span.quantities}
+                store.hours.put(station.id, hour, closed.taking(ClosedHour({}, {**serviced}), serviced), sealed=True)
+            if closed:
                 store.open_hours.open(station.id, hour, now)
         store.stations.request_republish(station.id)
 

@@ -1,47 +1,130 @@
 """`hazecast import`."""
 
+import sys
 import time
+from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from typer import Argument, Option
 
-from hazecast.api.arguments import ReadOptions
-from hazecast.cli.options.common import ConfigOption, StationOption
+from hazecast.api.arguments import ReadOptions, to_options
+from hazecast.cli.options.common import ConfigOption
 from hazecast.cli.options.files import reads_files
+from hazecast.cli.options.spelling import with_options
 from hazecast.cli.reading import read_file
 from hazecast.cli.state import find_station, opened
 from hazecast.config.loading import load_config
+from hazecast.config.schema import Config
+from hazecast.config.stations import Station
 from hazecast.errors import InputError
+from hazecast.inputs.devices import Source
+from hazecast.inputs.files.as_station import as_station
+from hazecast.inputs.files.notes import listed
+from hazecast.inputs.network_folder import NetworkFolder
+from hazecast.inputs.station_file import CORRECTED
 from hazecast.service.history import import_hours
+from hazecast.service.neighbours.history import import_neighbours
 
 
 @reads_files
 def import_history(
-    file: Annotated[Path, Argument(metavar="FILE", help="A station file or an export, or - for standard input.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A station file, an export or a network folder; - for standard input.")
+    ],
     config: ConfigOption,
-    station: StationOption,
     file_options: ReadOptions,
-    replace: Annotated[bool, Option("--replace", help="Let the file overwrite stored values.")] = False,
+    station: Annotated[str | None, Option(metavar="ID", help="The station; a network folder needs none.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Let the file overwrite or withdraw stored values.")] = False,
+    corrected: Annotated[
+        bool, Option("--corrected", help="Take the values as they are, without the station's corrections.")
+    ] = False,
+    source: Annotated[
+        str | None, Option(metavar="TOPIC", help="The source whose settings apply, if the station has several.")
+    ] = None,
 ) -> None:
     """Load a station's history into the agent's store. The agent may be running.
 
+    The station's corrections, calibration windows and maintenance apply as they do to its messages.
+
     \b
-    Example:
+    Examples:
       hazecast import 2026.csv --config hazecast.toml --station yard
+      hazecast import network/ --config hazecast.toml
     """
 
-    settings = load_config(config)
-    target = find_station(settings, station)
-    hours = read_file(file, file_options, settings.standard.celsius, target.zone).hours
-    if len(hours) > 24 * settings.keep_days:
-        raise InputError(f"{file} spans {len(hours) // 24 + 1} days, more than is kept; raise keep_days in {config}")
-    with opened(settings) as store:
-        result = import_hours(store, target, hours, time.time(), replace=replace)
-    if not result.hours:
-        raise InputError(f"every hour of {file} lies in the future; check its dates, and this machine's clock")
-    print(f"{station}: {result.hours} hours imported")
-    if result.kept:
-        print(f"{result.kept} stored values differ from the file's and were kept; --replace overwrites them")
-    if result.future:
-        print(f"{result.future} hours lie in the future and were left out; check --timezone")
+    job = _Import(load_config(config), file, replace, corrected, source)
+    if file.is_dir():
+        job.load_network(station, file_options)
+    elif station is None:
+        raise InputError("name the station that the file is for with --station")
+    else:
+        job.load(station, file_options)
+
+
+@dataclass(frozen=True)
+class _Import:
+    settings: Config
+    file: Path
+    replace: bool
+    corrected: bool
+    source: str | None
+
+    def load(self, name: str, options: ReadOptions) -> None:
+        """Import the file, or the station of a folder that `options` picks."""
+        settings, file, station = self.settings, self.file, find_station(self.settings, name)
+        read = read_file(file, options, settings.standard.celsius, station.zone)
+        if (count := np.isfinite(read.hours.values).any(axis=1).sum()) > 24 * settings.keep_days:
+            raise InputError(f"{file} holds {count // 24 + 1} days, more than is kept; raise keep_days")
+        with opened(settings) as store:
+            if self.corrected or (CORRECTED in read.extras and (read.extras[CORRECTED].values > 0).any()):
+                hours, withheld, notes = as_station(read, (), (), station.zone)
+            else:
+                spans = store.hours.maintenance(name, 0, inf)
+                hours, withheld, notes = as_station(read, self._sources(station), spans, station.zone)
+            sys.stderr.writelines(f"  {note}\n" for note in notes)
+            result = import_hours(store, station, hours, time.time(), replace=self.replace, withheld=withheld)
+        if result.future and not result.hours:
+            raise InputError(f"every hour of {file} lies in the future; check its dates, and this machine's clock")
+        if not result.hours:
+            raise InputError(f"{file} has no value for {name}")
+        print(f"{name}: {result.hours} hours imported")
+        if result.withdrawn:
+            print(f"{result.withdrawn} stored values were withdrawn")
+        if result.kept:
+            print(f"{result.kept} stored values differ from the file's and were kept; --replace overwrites them")
+        if result.future:
+            print(f"{result.future} hours lie in the future and were left out; check --timezone")
+
+    def load_network(self, station: str | None, options: ReadOptions) -> None:
+        """Import the folder's configured stations, or the one that is named, and keep the others as neighbours."""
+        network = NetworkFolder(self.file, to_options(options, self.settings.standard.celsius))
+        if site := options.get("site") or station:
+            targets = {network.station(site): station or network.station(site)}
+        else:
+            targets = {one.id: one.id for one in self.settings.stations if one.id in network.positions}
+        if not targets:
+            ids = listed(network.positions, 20)
+            raise InputError(f"no station of {self.file} is configured; add a [[station]] table for any of {ids}")
+        failures = []
+        for site, name in targets.items():
+            try:
+                self.load(name, options | {"site": site})
+            except InputError as error:
+                if len(targets) == 1:
+                    raise
+                failures.append(name)
+                print(f"{name}: {with_options(str(error))}", file=sys.stderr)
+        with opened(self.settings) as store:
+            neighbours = import_neighbours(store, self.settings, network, set(targets), time.time())
+        print(f"{len(neighbours)} other stations stored as neighbours")
+        if failures:
+            raise InputError(f"not imported: {listed(failures, 20)}")
+
+    def _sources(self, station: Station) -> list[Source]:
+        sources = [one for one in station.sources if self.source is None or self.source in (one.name, one.device)]
+        if not sources:
+            raise InputError(f"--source takes one of {', '.join(one.name for one in station.sources)}")
+        return sources

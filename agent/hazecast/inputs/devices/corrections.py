@@ -41,6 +41,11 @@ def corrected_quantities(source: Source) -> set[str]:
     return source.gain.keys() | source.offset.keys() | ({"pm25"} if source.correction else set())
 
 
+def changes_values(source: Source) -> bool:
+    """Return whether a source's settings change or withhold any value."""
+    return bool(corrected_quantities(source) or source.calibration)
+
+
 def corrected(reading: Reading, source: Source, clock: tzinfo, arrived: float, problems: list[str]) -> Reading:
     """Return a reading after the source's corrections, with its calibration windows marked."""
     values, status = dict(reading.values), dict(reading.status)

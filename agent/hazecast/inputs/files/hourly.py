@@ -1,5 +1,6 @@
 """Last stage: averages series of any order and spacing into consecutive hours."""
 
+from collections.abc import Mapping
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -14,6 +15,7 @@ from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import Notes, counted, duration
 from hazecast.inputs.files.series import Series
+from hazecast.inputs.station_file import fill_details
 
 
 def empty_hours(series: list[Series], zone: tzinfo, notes: Notes) -> Hours:
@@ -58,6 +60,19 @@ def fill(hours: Hours, series: Series, notes: Notes, sent: Floats | None = None)
         hours.details[:, LOWEST][:, place] = lowest.round(DETAIL_DECIMALS)
         if quantity in PARTICLES:
             hours.details[:, ENDS][:, place] = ends.round(DETAIL_DECIMALS)
+
+
+def fill_extras(hours: Hours, extras: Mapping[str, Series]) -> None:
+    """Fill in the details that a station file has in columns of their own."""
+    columns = {}
+    for name, series in extras.items():
+        rows = ((series.middles - hours.start) // HOUR).astype(np.int64)
+        inside = (rows >= 0) & (rows < len(hours)) & series.hourly
+        if inside.any():
+            columns[name] = np.full(len(hours), np.nan)
+            columns[name][rows[inside]] = series.values[inside]
+    if columns:
+        fill_details(hours, columns)
 
 
 def _averaged(hours: Hours, series: Series, rows: Ints, raw: Flags, notes: Notes) -> SourceHours:
