@@ -19,6 +19,10 @@ from hazecast.forecasting.hourly.outputs import observed_after
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.read import read_hours
 
+# A few sensors' large rises are mostly puffs, but elsewhere they are smoke: so a rise always lifts the forecast and
+# its upper range, and a fall is never overshot.
+LEAST = np.array([[0, 0, 0], [0, 0, 0], [0.3, 0.15, 0.05], [0, 0, 0], [0, 0, 0], [0.7, 0.7, 0.5], [0, 0, 0]])
+MOST = np.array([[1], [1], [1], [1], [2], [2], [2]])
 FORECASTER = Forecaster(load_bundle())
 
 
@@ -54,7 +58,7 @@ def measure(paths):
 
 
 def fit(paths):
-    """Search the constants, one at a time and none below zero, for the least pinball loss."""
+    """Search the constants, one at a time and within their bounds, for the least pinball loss."""
     parts = []
     for path in paths:
         hours, rows, *rest = cases(path)
@@ -68,11 +72,13 @@ def fit(paths):
         misses = observed[..., None] - adjust(quantiles, mean, end, constants)[0, :, :LEADS]
         return ((misses * (LEVELS - (misses < 0))).mean(axis=(0, 2)) / naive).sum()
 
-    constants, best = CONSTANTS, loss(CONSTANTS)
+    constants = CONSTANTS.clip(LEAST, MOST)
+    best = loss(constants)
     for step, place, sign in product((0.2, 0.1, 0.1, 0.05, 0.05), list(np.ndindex(CONSTANTS.shape)), (1, -1)):
         while True:
             trial = constants.copy()
-            trial[place] = round(max(trial[place] + sign * step, 0), 2)
+            trial[place] = round(trial[place] + sign * step, 2)
+            trial = trial.clip(LEAST, MOST)
             if (found := loss(trial)) >= best:
                 break
             constants, best = trial, found

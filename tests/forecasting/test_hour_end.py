@@ -25,9 +25,9 @@ def forecaster():
     return Forecaster(load_bundle())
 
 
-def with_ends(hours, factor):
+def with_ends(hours, factor, rows=slice(-1, None)):
     details = no_details(len(hours))
-    details[:, ENDS] = (hours.values[:, :2] * factor).round(2)
+    details[rows, ENDS] = (hours.values[rows, :2] * factor).round(2)
     return replace(hours, details=details)
 
 
@@ -47,8 +47,8 @@ def test_the_forecast_follows_the_end_and_widens_with_it(forecaster):
 
 def test_cached_scores_follow_a_change_of_the_ends_alone(forecaster):
     hours, row, cache = simulate(400), np.array([399]), ScoreCache()
-    forecaster.forecast(with_ends(hours, 1), row, [cache])
-    changed = with_ends(hours, 3)
+    forecaster.forecast(with_ends(hours, 1, slice(None)), row, [cache])
+    changed = with_ends(hours, 3, slice(None))
     cached, fresh = (forecaster.forecast(changed, row, caches).quantiles for caches in ([cache], ()))
     np.testing.assert_array_equal(cached, fresh)
 

@@ -13,9 +13,11 @@ from pydantic import ValidationError
 
 from hazecast.air.hours import DAY, HOUR, Hours, hour_start, parse_zone
 from hazecast.air.quantities import COLUMN, QUANTITIES
+from hazecast.api.details import with_details
 from hazecast.aqi.standards import BUILT_IN, Standard, load_standard
 from hazecast.errors import InputError
 from hazecast.forecasting.bundle import Bundle, load_bundle
+from hazecast.inputs.files.hourly import fill_extras
 from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES
 from hazecast.inputs.files.options import DateOrder, FileOptions
 from hazecast.inputs.files.parsing.units import check_co
@@ -89,7 +91,9 @@ def to_bytes(source: HoursLike) -> bytes:
 def to_hours(source: HoursLike, options: FileOptions) -> ReadResult:
     """Return the hours of a file or a DataFrame, with notes on how they were read."""
     if not isinstance(source, pd.DataFrame):
-        return read_hours(_path_or_stream(source), options)
+        read = read_hours(_path_or_stream(source), options)
+        fill_extras(read.hours, read.extras)
+        return read
     index = source.index
     if not isinstance(index, pd.DatetimeIndex) or (index.tz is None and options.timezone is None):
         raise InputError(
@@ -104,7 +108,7 @@ def to_hours(source: HoursLike, options: FileOptions) -> ReadResult:
         and options.model_fields_set <= {"timezone", "celsius", "default_zone"}
         and (hours := _as_hours(source, zone))
     ):
-        return ReadResult(hours, [])
+        return ReadResult(with_details(hours, source), [])
     # Other names, units and spacings are understood as they are in a file.
     text = source.drop(columns="time", errors="ignore").to_csv(index_label="time")
     return parse_file(text.encode(), options.model_copy(update={"timezone": zone, "encoding": "utf-8"}))

@@ -24,6 +24,7 @@ from hazecast.api.arguments import (
     to_standard,
 )
 from hazecast.api.backtest_result import BacktestResult
+from hazecast.api.details import attach_details
 from hazecast.api.frames import forecasts_frame, hours_frame, outlook_frame
 from hazecast.api.networks import by_station, each_station
 from hazecast.api.runs import RuleLike, grade_all, run_latest, score_history
@@ -44,7 +45,7 @@ def read(
     Nothing has been through quality control yet. `attrs["notes"]` says how the file was read.
     """
     hours, notes, *_ = _read(source, standard, options)
-    return _with_notes(hours_frame(hours), notes)
+    return _with_notes(attach_details(hours_frame(hours), hours), notes)
 
 
 def grade(

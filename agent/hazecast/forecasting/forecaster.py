@@ -26,6 +26,7 @@ from hazecast.forecasting.hourly.calibration import (
     weigh_neighbours,
 )
 from hazecast.forecasting.hourly.formats import FORMATS
+from hazecast.forecasting.hourly.hour_end import from_hour_end
 from hazecast.forecasting.hourly.outputs import FALLBACK_MOVES, last_values, resolution
 from hazecast.forecasting.neighbours.adjustment import adjust_moves, neighbour_effect
 from hazecast.forecasting.neighbours.selection import Neighbours
@@ -148,7 +149,8 @@ class Forecaster:
             for stage, each in enumerate(stages):
                 each[~usable] = FALLBACK_MOVES
                 quantiles[stage][:, chunk] = self._format.decode(each, features, last[:, chunk], step)
-            quantiles[:, :, chunk] = bound_after_leaps(quantiles[:, :, chunk], hours, rows[chunk])
+            adjusted = from_hour_end(quantiles[:, :, chunk], hours, rows[chunk], last[:, chunk], usable.mT)
+            quantiles[:, :, chunk] = bound_after_leaps(adjusted, hours, rows[chunk])
             methods[:, chunk] = np.where(usable.mT, _LSTM, _PERSISTENCE)
         return quantiles, methods
 

@@ -4,7 +4,7 @@ Days are those of UTC, counted from 1970.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zlib import crc32
 
 import numpy as np
@@ -14,6 +14,7 @@ from hazecast.air.quantities import POLLUTANTS
 from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.distribution import LEADS
 from hazecast.forecasting.hourly.calibration import CALIBRATION_DAYS, ERROR, SCORE_SHAPE, SKILL_DAYS, score_day
+from hazecast.forecasting.hourly.hour_end import hour_ends
 from hazecast.forecasting.hourly.outputs import last_values, observed_after
 from hazecast.forecasting.neighbours import relations
 from hazecast.forecasting.neighbours.selection import Neighbours
@@ -50,6 +51,12 @@ class ScoreCache:
         ring = np.frombuffer(self.data if len(self.data) == size else bytes(size), _RECORD)
         numbers = np.arange(days.start, days.stop)
         records, digests = ring[numbers % _SLOTS], _digests(hours, days, model, history_days)
+        if hours.details is not None:
+            ends = replace(hours, values=np.nan_to_num(hour_ends(hours, np.arange(len(hours)))), details=None)
+            blank = replace(
+                ends, values=ends.values * 0
+            )  # so that a day without ends has the digest that it always had
+            digests ^= _digests(ends, days, "", 0) ^ _digests(blank, days, "", 0)
         if neighbours:
             layout = f"{neighbours.offsets.tolist()} {neighbours.late}"
             digests ^= _digests(neighbours.hours, days, layout, relations.HISTORY_HOURS // 24 + 1)

@@ -38,7 +38,7 @@ class _Arrival:
     native: bool
     retained: bool
     queued: bool
-    alone: bool  # its message holds no other time
+    alone: bool  # it was pushed with a stamp of its own, in a message that holds no other
     accepted: RoutedReading | None = None
     displaced: Reading | None = None  # the stored reading that it corrected
     held_as: int | None = None  # its number in quarantine
@@ -97,7 +97,7 @@ class Recorder:
                     self._rejections.append((name, "retained", f"{topic}: an old message with no time"))
                 elif station := self._station_of(route.station, reading):
                     source, waited = source_key(route, topic, reading), (message.retained, routed.queued)
-                    own_time = alone and not decoded.by_arrival
+                    own_time = alone and not decoded.by_arrival and not route.source.url  # a feed is steadily late
                     yield _Arrival(station, source, reading, topic, message.arrived, native, *waited, own_time)
 
     def _station_of(self, configured: Station, reading: Reading) -> Station | None:
