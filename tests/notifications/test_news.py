@@ -145,13 +145,19 @@ def test_a_warning_that_still_holds_is_told_once_when_the_hours_begin_again(tmp_
 
 
 def test_the_first_station_is_told_at_once_and_those_that_follow_together():
-    gathering, group = Gathering(wait=0, gather=300), ("smog", "warning")
+    gathering, group = Gathering(wait=0, gather=300, several=False), ("smog", "warning")
     first, others = [{"station": "a"}], [{"station": "b"}, {"station": "c"}]
     assert gathering.next_due({group: first}, 1000) == (1000, group)
     gathering.on_sent(group, "a", 1000)
     assert gathering.next_due({group: others}, 1060) == (1300, group)
     assert gathering.next_due({group: first}, 1070) == (1070, group)
     assert gathering.next_due({group: others, ("ozone", "warning"): others}, 1080) == (1080, ("ozone", "warning"))
+
+
+def test_a_burst_of_stations_is_waited_out_but_not_for_ever():
+    gathering, group = Gathering(wait=0, gather=300, several=True), ("smog", "warning")
+    due = [gathering.next_due({group: [{"station": "a"}] * (step + 1)}, step / 2)[0] for step in range(21)]
+    assert (due[0], due[4], due[20]) == (0.6, 2.6, 10)
 
 
 @pytest.mark.parametrize(

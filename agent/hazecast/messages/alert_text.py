@@ -129,6 +129,7 @@ class _PollutionWords:
     ) -> None:
         self._station, self._rule, self._subject, self._level, self._zone = station, event.rule, subject, level, zone
         self._episode, self._evidence, self._cause = event.episode, event.episode.evidence, event.cause
+        self._at_full_scale = event.at_full_scale
         self._forecast = self._evidence.exceedance if self._episode.state == "watch" else None
 
     @property
@@ -191,6 +192,11 @@ class _PollutionWords:
 
     def _watch(self) -> str:
         subject, forecast = self._subject, self._forecast
+        if self._evidence.above and self._at_full_scale:
+            return (
+                f"{self._reading()}, but the sensor jumped to the top of its range. "
+                "That may be dense smoke or a dirty inlet: check the air and the sensor."
+            )
         if self._evidence.above:
             return f"{self._reading()}, by a suspect value. A warning follows if it is confirmed."
         if forecast is None or forecast.onset is None:

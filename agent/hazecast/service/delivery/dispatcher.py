@@ -32,7 +32,6 @@ RETRY_SECONDS = (2, 4, 8, 15, 30, 60, 120)  # the last is repeated
 SLOW_SECONDS = 8
 STOP_SECONDS = 5
 BUSY_PAUSE = 0.02  # how soon the loop comes back while a delivery is under way
-SETTLE_SECONDS = 0.6  # stations that report at the same moment arrive within this
 
 
 @dataclass
@@ -73,8 +72,8 @@ class Dispatcher:
         several = len(config.stations) > 1 or config.stations[0].per_device
         for route in config.routes:
             settings = route.settings
-            settle = SETTLE_SECONDS * (several and len(settings.stations or ()) != 1)
-            gathering = Gathering(max(60 * settings.wait, settle), 60 * settings.gather)
+            shared = several and len(settings.stations or ()) != 1
+            gathering = Gathering(60 * settings.wait, 60 * settings.gather, several=shared)
             self._routes.append(_Progress(route, gathering, self._send(route, None)))
 
     def work(self, store: Store, now: float) -> float:
