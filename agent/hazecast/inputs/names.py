@@ -62,7 +62,7 @@ _PLAIN_WORDS = (
 # What is said about a quantity, or derived from it, but is not its present value.
 _NOT_A_VALUE = (
     r"i?aqi|caqi|daqi|index|indice|idx|grade|category|class|status|state|flags?|qc|qa|qualifier"
-    r"|valid\w*|units?|method|code|id|name|type|time|date|stamp|count|cnt|number|num\d*|nc|pcs|dl|samples?|n"
+    r"|valid\w*|units?|method|code|id|name|type|date|stamp|count|cnt|number|num\d*|nc|pcs|dl|samples?|n"
     r"|resistance|res|[km]?ohms?|rs|r0|ratio|volts?|voltage|[mu]?v|adc|we|ae|aux|op ?[12]|ticks|pt08"
     r"|max|maximum|(?<!\d )min|minimum|peak|std|stdev|stddev|sd\d?|sigma|variance|uncertainty|error|err|fault"
     r"|alarm|alert|threshold|limit|setpoint|target|offset|gain|slope|zero|span|calibration|baseline|trend"
@@ -72,14 +72,19 @@ _NOT_A_VALUE = (
     r"|alarms|alerts|warn\w*|thresh\w*|limits|exceed\w*|trigger\w*|hysteresis|enabled?|disabled?|switch|relay"
     r"|display|led|mode|setting|sensitivity|precision|accuracy|resolution|interval|factor|coef\w*|comfort"
     r"|percentile|capture|completeness|coverage|predicted|guideline|score|rating|elevation|altitude"
+    r"|(?<!real )time|settings|config\w*|cfg|options?|setpoints|targets|offsets|forecasts|[cd]m3|easting|northing"
 )
 # These make a setting or a flag of a name only beside the quantity, or at its end: High Street is a place.
-_SETTING = r"high|low|hi|lo|upper|lower|over|under|is|has|ok|on|off|active|available|present|set"
-# What may follow a pollutant and leave it a measurement. So may any short word, and a chip's or channel's number.
+_SETTING = (
+    r"high|low|hi|lo|upper|lower|over|under|is|has|ok|on|off|active|available|present|set|reset|auto|show|select|scale"
+    r"|good|moderate|critical|danger|calibrate|correction|compensation"
+)
+# What may follow a pollutant and leave it a measurement: a channel, a chip, a short mean, a method.
 _HARMLESS = (
-    r"\w\w?|\w*\d\w*|sensor|outside|indoor|inside|channel|last|latest|now|live|instant\w*|hour|min|minutes?"
-    r"|hourly(?: measured)?|measurement|reading|level|data|per|gas|particulates?|matter|atmospheric|environmental"
-    r"|median|filtered|smoothed|pms|sds|sps|sen|opc|bam|teom|fem|frm|lcs|ref|quality"
+    r"\d+ (?:m|min|minutes?)|1 (?:h|hr|hour)|[a-z]+\d\w*|\d|[abm]|um|ch|channel|in|out|outside|indoor|inside|sensor"
+    r"|last|latest|now|live|real time|actual|instant\w*|hourly(?: measured)?|median|filtered|smoothed|cal|epa|ref"
+    r"|measurement|reading|data|density|per|micrograms?|gas|particle|particulates?|matter|atmospheric|environmental"
+    r"|quality|pms|sds|sps|sen|opc|bam|teom|fem|frm|aqin|ae|sp|ec|gt|mc"
 )
 # Weather consoles write a unit straight after the name, as in `windspeedmph` and `baromabsin`.
 _GLUED = re.compile(
@@ -96,7 +101,7 @@ _SECOND_BEST = r"cf ?1?|standard|raw|comp\w*|corr\w*|calibrated|alt|sea\w*|model
 # ESPHome's pm_2_5um counts particles, but "PM2.5 um mass" weighs them.
 _PARTICLE_COUNT = re.compile(r"(?!.*(?:conc|mass|weight|ug)).*pm ?(?:2 ?5|10 ?0?) um.*")
 # ESPHome made `10m` of both "<1.0µm" and "<10µm". Its manual writes the second only before "weight".
-_LOST_POINT = re.compile(r"(?<!\d)10 m\b(?! weight)")
+_LOST_POINT = re.compile(r"(?:pm|matter) ?10 m\b(?! weight)")
 _CHANNEL = re.compile(r"(?<!site)(?<!station)(?: (?:ch|channel))? [ab](?= ug m3$|$)")
 
 

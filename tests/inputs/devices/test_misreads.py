@@ -121,6 +121,24 @@ def test_an_object_for_each_pollutant(row, wrap):
     )
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        [["time", "parameter", "value"], [NOW, "pm25", 3]],
+        {"fields": ["time_stamp", "pm2.5_atm"], "data": [[NOW, 3]]},
+        {"time": NOW, "pm25": 3, "forecast": [{"time": NOW + 60, "pm25": 80}], "events": [{"time": NOW}]},
+        {"time": NOW, "settings": {"pm25": 75}, "config": {"pm10": 75}, "air": {"pm25": 3}},
+    ],
+)
+def test_tables_are_read_and_forecasts_and_settings_are_not(table):
+    assert reading(recognise("yard", encoded(table)).format, table) == Reading(NOW, 0, {"pm25": 3})
+
+
+def test_rows_may_be_timed_by_a_field_of_any_name():
+    rows = {"rows": [{"when": NOW - 600, "pm25": 3}, {"when": NOW, "pm25": 4}]}
+    assert [found.time for found in decoded("json", rows, time_field="when").readings] == [NOW - 600, NOW]
+
+
 def test_a_row_that_says_that_it_is_not_valid_is_withheld():
     rows = [HOUR_AGO | {"component": name, "value": 9, "isValid": name == "PM10"} for name in ("PM10", "PM2.5")]
     assert [found.status for found in decoded("json", rows).readings] == [{}, {"pm25": "invalid"}]

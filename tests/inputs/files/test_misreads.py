@@ -72,7 +72,8 @@ def test_twin_channels_are_compared(read, names):
 def test_particle_counts_are_refused(read, refusal):
     assert "particle counts" in refusal(column("P1;durP1;P2;durP2", "900;55000;60;3800"))
     assert read(column("P1;durP1;P2;durP2", "9;;6;"))["pm25"] == [6]
-    assert "not a unit" in refusal(column("PM2.5 (#/cm3)", "900"))
+    assert "no concentration" in refusal(column("PM2.5 (#/cm3)", "900"))
+    assert "not a unit" in refusal(column("PM2.5 (#/L)", "900"))
 
 
 def test_provisional_days_count(read):

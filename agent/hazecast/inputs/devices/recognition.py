@@ -10,6 +10,7 @@ from hazecast.inputs.devices.formats import FORMATS
 from hazecast.inputs.devices.mapper import assumed_units, best_fields
 from hazecast.inputs.devices.native import OTHER_KEYS
 from hazecast.inputs.devices.payload import MAX_PAYLOAD_BYTES, first_of, number, parse_json
+from hazecast.inputs.devices.rows import with_header_applied
 from hazecast.inputs.devices.source import Source
 
 # Our own results, and Home Assistant's and Tasmota's descriptions of sensors, look like readings but are none.
@@ -70,7 +71,7 @@ def _format(topic: str, payload: bytes) -> str:
     if topic.startswith("zigbee2mqtt/"):
         return "zigbee2mqtt"
     try:
-        document = parse_json(payload)
+        document = with_header_applied(parse_json(payload))
     except InputError:
         return "telegraf"  # its line protocol is the only format that is not JSON
     if isinstance(document, list) and document and first_of(document[0], ("n", "bn")):

@@ -6,7 +6,10 @@ from datetime import UTC
 from typing import Any
 
 from hazecast.air.hours import DAY
+from hazecast.air.quantities import POLLUTANTS
 from hazecast.errors import InputError
+from hazecast.inputs.devices.payload import first_of, limit_readings
+from hazecast.inputs.names import quantity_named
 from hazecast.inputs.stamps import read_stamp, unwrapped
 
 MAX_ROWS_DEPTH = 3
@@ -16,6 +19,7 @@ _TIME = re.compile(
     r"(utc)?(time(stamp)?|date(time)?)(utc|gmt|observed|measured)?|ts|epoch|utc"
     r"|(measured|observed|recorded|sampled|created)at"
 )
+_NO_READINGS = re.compile("forecast|predict|daily|alarm|alert|event|error", re.IGNORECASE)
 _ZONELESS = re.compile(r"(^|[T ])\d\d:\d\d(:\d\d(\.\d+)?)?$")
 _START, _END = (
     re.compile(rf"(date|time|datetime|period)?({words})(date|time|datetime|ofperiod)?(utc)?")
@@ -48,13 +52,35 @@ def own_span(fields: dict[str, Any]) -> tuple[object, object, float] | None:
     return None
 
 
-def timed_rows(body: object, depth: int = 0) -> list[dict[str, Any]]:
+def timed_rows(body: object, time_field: str | None, depth: int = 0) -> list[dict[str, Any]]:
     """Return the rows of a batch: the first list in the body whose objects each have a time of their own."""
     if isinstance(body, list):
-        timed = all(isinstance(row, dict) and (own_time(row) or own_span(row)) for row in body)
-        return body if timed else []
-    children = body.values() if isinstance(body, dict) and depth < MAX_ROWS_DEPTH else ()
-    return next(filter(None, (timed_rows(child, depth + 1) for child in children)), [])
+        key = re.split("[./]", time_field or "")[-1].lower()
+        rows = [row for row in body if isinstance(row, dict)]
+        timed = (own_time(row) or own_span(row) or (key and key in map(str.lower, row)) for row in rows)
+        return rows if len(rows) == len(body) and all(timed) else []
+    if not isinstance(body, dict) or depth >= MAX_ROWS_DEPTH:
+        return []
+    has_values = any(quantity_named(key) in POLLUTANTS for key in body)  # then its rows are not looked for deeper
+    children = (
+        child
+        for key, child in body.items()
+        if not _NO_READINGS.search(key) and (isinstance(child, list) or not has_values)
+    )
+    return next(filter(None, (timed_rows(child, time_field, depth + 1) for child in children)), [])
+
+
+def with_header_applied(document: object) -> object:
+    """Return a table of lists as a list of objects. Its header is its first row, or a list beside it."""
+    table = document
+    if isinstance(document, dict):
+        header = first_of(document, ("fields", "columns", "header"))
+        rows = first_of(document, ("data", "rows", "values"))
+        table = [header, *rows] if isinstance(rows, list) else None
+    if not (isinstance(table, list) and table[1:] and all(isinstance(row, list) for row in table)):
+        return document
+    limit_readings(len(table) - 1)
+    return [dict(zip(map(str, table[0]), row, strict=False)) for row in table[1:]]
 
 
 def _stamps(fields: dict[str, Any], names: re.Pattern[str]) -> dict[str, object]:

@@ -138,13 +138,12 @@ def _choose_table(sheets: dict[str, Callable[[], Sheet]], wanted: str | None, no
     names = [name for name in sheets if not wanted or name.casefold() == wanted.casefold()]
     if not names:
         raise InputError(f"it has no sheet {quoted(wanted or '')}, only {listed(sheets)}; change or omit `sheet=`")
-    if len(names) == 1:
-        return unpivot_hours(find_table(sheets[names[0]](), notes))
-    measured = [name for name in names if _holds_measurements(sheets[name])]
+    measured = [name for name in names if len(names) == 1 or _holds_measurements(sheets[name])]
     if len(measured) != 1:
         amount = "several of its sheets hold" if measured else "none of its sheets seems to hold"
         raise InputError(f"{amount} measurements; pick one with `sheet=NAME`: {listed(measured or names)}")
-    notes.add(f"sheet: {quoted(measured[0])}")
+    if len(names) > 1:
+        notes.add(f"sheet: {quoted(measured[0])}")
     return unpivot_hours(find_table(sheets[measured[0]](), notes))
 
 

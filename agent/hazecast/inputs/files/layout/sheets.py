@@ -21,6 +21,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import Notes, listed
 from hazecast.inputs.files.parsing.cells import Texts
+from hazecast.inputs.files.parsing.dates import clock_text
 from hazecast.inputs.files.parsing.headings import header_score
 from hazecast.text import MEGABYTE, decode_text
 
@@ -38,15 +39,8 @@ _FAR_CELL = re.compile(rb'<c r="(?:[H-Z][A-Z]{2}\d|[A-Z]+\d{6})')  # past MAX_CO
 _FILLED_CELL = re.compile(rb'<c r="(([A-Z]+)(\d{1,9}))"[^<>]*+(?<!/)>(?:[^<]++|<(?!/?c[ >]))*+</c>')
 _XLS, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
-_OTHER_FORMATS = {
-    b"PAR1": "Parquet",
-    b"%PDF": "PDF",
-    b"\x89HDF": "HDF or NetCDF",
-    b"SQLite f": "SQLite",
-    b"{": "JSON",
-    b"[{": "JSON",
-    b"<": "HTML or XML",
-}
+_OTHER_FORMATS = {b"PAR1": "Parquet", b"%PDF": "PDF", b"\x89HDF": "HDF or NetCDF", b"SQLite f": "SQLite"}
+_OTHER_FORMATS |= {b"{": "JSON", b"[{": "JSON", b"<": "HTML or XML"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +144,7 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, timedelta):  # how a spreadsheet holds 24:00
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return clock_text(cell.total_seconds())
     return str(cell).replace("\0", "")
 
 

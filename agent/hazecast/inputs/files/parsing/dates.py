@@ -25,15 +25,8 @@ MAX_STAMP_LENGTH = 80
 SPREADSHEET_1970 = 25569  # days
 
 # How the months' names begin in English, German, French, Spanish, Portuguese, Italian and Dutch.
-MONTHS: tuple[str, ...] = (
-    "jan|jän|ene|gen",
-    "feb|f[eé]v",
-    "m[aä]r|mrz|mrt|maa",
-    "a[pvb]r",
-    "ma[yig]|mei",
-    "jun|juin|giu",
-)
-MONTHS += ("jul|juil|lug", "aug|ao[uû]|ago", "se[pt]", "o[ckut]t", "nov", "d[eé][cz]|dic")
+MONTHS = "jan|jän|ene|gen feb|f[eé]v m[aä]r|mrz|mrt|maa a[pvb]r ma[yig]|mei jun|juin|giu"
+MONTHS += " jul|juil|lug aug|ao[uû]|ago se[pt] o[ckut]t nov d[eé][cz]|dic"
 
 _NAME, _GAP, _YEAR = r"(?P<name>[^\W\d]{3,10})\.?", r"(?:[-/.年月년월] ?| de | )", r"(?P<year>0000|00)"
 _DAY = r"(?P<day>00?)(?:st|nd|rd|th)?"
@@ -93,6 +86,12 @@ def is_clock(text: str) -> bool:
     return bool(_ONLY_CLOCK.fullmatch(shape) and re.search(r":|\.00\.|[ap]m|[时時h]", shape))
 
 
+def clock_text(seconds: float) -> str:
+    """Return the seconds since midnight as a time of day, which may be 24:00:00."""
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
 def read_stamps(cells: Cells, order: DateOrder | None, usual: DateOrder | None = None) -> Stamps:
     """Return a column's times. `order` is known to hold; `usual` only settles what the dates leave open."""
     fields = _read_fields(cells.texts)
@@ -123,7 +122,7 @@ def _match(shape: str) -> re.Match[str] | None:
 
 
 def _month_named(name: str) -> int | None:
-    return next((month for month, start in enumerate(MONTHS, 1) if re.match(start, name)), None)
+    return next((month for month, start in enumerate(MONTHS.split(), 1) if re.match(start, name)), None)
 
 
 def _read_fields(texts: list[str]) -> Fields:

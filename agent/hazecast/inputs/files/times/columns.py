@@ -11,7 +11,7 @@ from hazecast.air.hours import DAY
 from hazecast.errors import InputError
 from hazecast.inputs.files.layout.table import Column, Table
 from hazecast.inputs.files.parsing.cells import Cells
-from hazecast.inputs.files.parsing.dates import SPREADSHEET_1970, is_clock, is_date
+from hazecast.inputs.files.parsing.dates import SPREADSHEET_1970, clock_text, is_clock, is_date
 from hazecast.inputs.files.parsing.headings import says, words
 
 ENDS = (
@@ -134,7 +134,9 @@ def _times_of_day(cells: Cells) -> Cells:
     cells = _whole(cells)
     numbers = [text for text in cells.texts if text[:1].isdigit()]
     if all(map(_DAY_FRACTION.fullmatch, numbers)) and any(len(text) > 1 for text in numbers):
-        return cells.rewritten(_from_fraction)
+        return cells.rewritten(
+            lambda text: clock_text(float(text.replace(",", ".")) * DAY) if _DAY_FRACTION.fullmatch(text) else text
+        )
     long = [len(text) for text in numbers if text.isdigit() and len(text) > 2]
     if len(long) > len(numbers) / 4:  # fewer are a footer's totals
         digits = max(long)
@@ -152,10 +154,3 @@ def _without_ends(cells: Cells) -> Cells:
     if len(cells.texts) > 1 and all(spans_an_hour(text) for text in cells.texts if ":" in text):
         return cells.rewritten(lambda text: _SPAN.sub(r"\1:00", text))
     return cells
-
-
-def _from_fraction(text: str) -> str:
-    if not _DAY_FRACTION.fullmatch(text):
-        return text
-    minutes, seconds = divmod(round(float(text.replace(",", ".")) * DAY), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

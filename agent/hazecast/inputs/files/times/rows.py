@@ -7,6 +7,7 @@ from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hazecast.air.hours import DAY, HOUR
 from hazecast.arrays import Bools, Floats, Ints
@@ -44,7 +45,7 @@ _SECONDS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
 class RowTimes:
     """Arrays by row, NaN where the file does not say.
 
-    `zones` places the rows that have no `offset`: it holds, for each, an index into `known_zones` or -1.
+    `zones` places the rows that have no `offset`; a file of several stations may have several.
     `local_offset` is that of the station's own clock, which some files give beside a time in UTC.
     """
 
@@ -53,25 +54,20 @@ class RowTimes:
     local_offset: Floats
     period: Floats
     at_end: bool
-    zones: Ints
-    known_zones: list[tzinfo]
+    zones: NDArray[np.object_]
     columns: list[Column]
 
     def instants(self, rows: Ints, present: Bools) -> Floats:
         """Return seconds since 1970 of the stamps of one series, in file order. `present` rows have a value."""
         wall, offset = self.wall[rows], self.offset[rows]
-        for index in np.unique(self.zones[rows][np.isnan(offset)]):
-            these = np.isnan(offset) & (self.zones[rows] == index)
-            offset[these] = offsets_in(self.known_zones[index], wall[these], present[these])
+        if (zoneless := np.isnan(offset)).any():
+            offset[zoneless] = offsets_in(self.zones[rows[zoneless][0]], wall[zoneless], present[zoneless])
         return wall - offset
 
     def station_zone(self, rows: Ints, options: FileOptions) -> tzinfo:
         """Return the clock that hours are to follow."""
-        if options.timezone:
-            return options.timezone
-        named = {self.known_zones[index] for index in np.unique(self.zones[rows]) if index >= 0}
-        if len(named) == 1 and isinstance(zone := named.pop(), ZoneInfo):
-            return zone
+        if options.timezone or isinstance(self.zones[rows[0]], ZoneInfo):
+            return options.timezone or self.zones[rows[0]]
         instants = self.instants(rows, np.zeros(len(rows), bool))
         local = np.where(np.isnan(self.local_offset[rows]), self.wall[rows] - instants, self.local_offset[rows])
         return zone_of_offsets(instants, local) if local.any() else options.default_zone or UTC
@@ -89,33 +85,30 @@ def read_times(table: Table, profile: PublisherProfile, options: FileOptions, no
 
     # Beside stamps that are always in UTC, a column of offsets describes the station.
     offset = stamps.offset if profile.zone else _with_stated_offsets(stamps.offset, clock, table)
-    zones, known_zones, source = _zones(table, clock, profile, options)
-    if (zoneless := ~np.isnan(stamps.wall) & np.isnan(offset) & (zones < 0)).any():
+    zones, source = _zones(table, clock, profile, options)
+    if (zoneless := ~np.isnan(stamps.wall) & np.isnan(offset) & ~zones.astype(bool)).any():
         row = int(zoneless.argmax())
         raise QuestionError(
             f"its times, such as {quoted(cells[row])} on line {table.lines[row]}, state no zone; "
             "pass `timezone=` with the station's zone, such as Asia/Shanghai, UTC or +01:00",
             timezone=UTC,
         )
-    others = [(other, found) for other in clocks if other is not clock and (found := _try(other, stamps))]
+    others = []
+    for other in (other for other in clocks if other is not clock):
+        with suppress(InputError):  # a second clock only adds detail
+            others.append((other, read_stamps(other.stamps(), stamps.order)))
     ends = [found for other, found in others if other.ends and not clock.ends]
     twins = [found for other, found in others if other.ends == clock.ends]
-    at_end, reason = _stamped_at_end(table, clock, [stamps, *twins], bool(ends), profile, options)
+    told = (options.stamps == "end", "from `stamps=`") if options.stamps else None
+    at_end, reason = told or _stamped_at_end(table, clock, [stamps, *twins], bool(ends), profile)
     if not np.isnan(offset[~np.isnan(stamps.wall)]).any():
         source = "at the offset from UTC that the file gives"
     order = f", {stamps.order}" if stamps.order else ""
     notes.add(f"time: {quoted(clock.name)}{order}, {source}")
     notes.add(f"a stamp is the {'end' if at_end else 'start'} of its period ({reason})")
-    return RowTimes(
-        stamps.wall,
-        offset,
-        _local_offsets(stamps.wall - offset, twins),
-        _periods(table, stamps, ends, options),
-        at_end,
-        zones,
-        known_zones,
-        [column for each in clocks for column in each.columns],
-    )
+    local, periods = _local_offsets(stamps.wall - offset, twins), _periods(table, stamps, ends, options)
+    columns = [column for each in clocks for column in each.columns]
+    return RowTimes(stamps.wall, offset, local, periods, at_end, zones, columns)
 
 
 def _states_zone(clock: TimeColumns) -> bool:
@@ -127,12 +120,6 @@ def _states_zone(clock: TimeColumns) -> bool:
 def _order_stated(clock: TimeColumns, table: Table) -> DateOrder | None:
     text = " ".join([clock.heading, *(cell for row in table.title for cell in row)]).lower()
     return next((order for order, pattern in _ORDERS.items() if re.search(pattern, text)), None)
-
-
-def _try(clock: TimeColumns, main: Stamps) -> Stamps | None:
-    with suppress(InputError):  # a second clock only adds detail
-        return read_stamps(clock.stamps(), main.order)
-    return None
 
 
 def _check_readable(cells: Cells, stamps: Stamps, table: Table, notes: Notes) -> None:
@@ -169,14 +156,11 @@ def _with_stated_offsets(offset: Floats, clock: TimeColumns, table: Table) -> Fl
 
 def _zones(
     table: Table, clock: TimeColumns, profile: PublisherProfile, options: FileOptions
-) -> tuple[Ints, list[tzinfo], str]:
-    """Return the zone of each row, should it have no offset, and who says so."""
+) -> tuple[NDArray[np.object_], str]:
+    """Return the zone of each row or None, should it have no offset, and who says so."""
     for column in table.with_role("zone"):
-        zones = [zone_in_cell(text) for text in column.cells.texts]
-        known: list[tzinfo] = [zone for zone in dict.fromkeys(zones) if isinstance(zone, ZoneInfo)]
-        if known:
-            index = np.array([known.index(zone) if zone and zone in known else -1 for zone in zones], np.int64)
-            return index[column.cells.codes], known, f"in the zone under {quoted(column.label)}"
+        if any(isinstance(zone_in_cell(text), ZoneInfo) for text in column.cells.texts):
+            return column.cells.each(zone_in_cell, object), f"in the zone under {quoted(column.label)}"
     # A habit of writing UTC says nothing of the station's clock, so that is still asked for.
     clock_known = options.timezone or options.default_zone or profile.zone is not UTC
     choices = (
@@ -186,10 +170,8 @@ def _zones(
         (options.timezone, "from `timezone=`"),
         (options.default_zone, "assumed; see `timezone=`"),
     )
-    for zone, source in choices:
-        if zone:
-            return np.zeros(len(table.lines), np.int64), [zone], f"in {zone} ({source})"
-    return np.full(len(table.lines), -1), [], ""
+    zone, source = next((choice for choice in choices if choice[0]), (None, ""))
+    return np.full(len(table.lines), zone, object), f"in {zone} ({source})"
 
 
 def _zone_in_title(table: Table, clock: TimeColumns) -> tzinfo | None:
@@ -203,15 +185,8 @@ def _zone_in_title(table: Table, clock: TimeColumns) -> tzinfo | None:
 
 
 def _stamped_at_end(
-    table: Table,
-    clock: TimeColumns,
-    accounts: list[Stamps],
-    has_ends: bool,
-    profile: PublisherProfile,
-    options: FileOptions,
+    table: Table, clock: TimeColumns, accounts: list[Stamps], has_ends: bool, profile: PublisherProfile
 ) -> tuple[bool, str]:
-    if options.stamps:
-        return options.stamps == "end", "from `stamps=`"
     if has_ends or clock.ends or says(clock.name, "start|begin|beginning|from"):
         return clock.ends, "as the header says"
     if stated := _STAMPED.search(" ".join([clock.heading, *(cell for row in table.title for cell in row)])):

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+import numpy as np
+
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES
 from hazecast.arrays import Ints
 from hazecast.errors import InputError
@@ -24,6 +26,7 @@ CODES = {
     "pollutant": {"6001": "pm25", "5": "pm10", "1": "so2", "8": "no2", "10": "co", "7": "o3"},
     "magnitud": {"9": "pm25", "10": "pm10", "1": "so2", "8": "no2", "6": "co", "14": "o3"},
 }
+_YES_OR_NO = re.compile(r"(?:[01](?:[.,]0+)?)?")  # as under AirNow's PM10_Measured
 _ABOUT = {"flag": r"status|flags?|q[ac]|quality|valid\w*|标识|标记", "unit": "units?|单位"}
 
 
@@ -72,9 +75,11 @@ def find_channels(table: Table, rows: Ints, taken: list[Column], options: FileOp
 
 def _without_counts(table: Table, channel: Channel) -> Channel:
     """Return a series without the rows of a PPD42NS, which Sensor.Community gives under the headings of masses."""
-    if not (pulses := table.find(f"dur{channel.column.name}")):
+    marks = [table.find(name) for name in ("sensor_type", f"dur{channel.name}") if channel.name.upper() in ("P1", "P2")]
+    by_mark = [mark.cells.each(lambda text: bool(re.match(r"PPD42|\d", text)), bool) for mark in marks if mark]
+    if not by_mark:
         return channel
-    counted = pulses.cells.each(lambda text: text[:1].isdigit(), bool)[channel.rows]
+    counted = np.logical_or.reduce(by_mark)[channel.rows]
     if counted.all():
         raise InputError(
             f"{channel.name} holds particle counts, as a PPD42NS gives, and no mass; they cannot be graded"
@@ -89,7 +94,7 @@ def _just_above(column: Column) -> list[str]:
 def _quantity_in(column: Column) -> str | None:
     """Return a column's quantity: by its heading or, if that is only a unit or Value, by the rows around it."""
     if column.role in (None, "time") and (quantity := quantity_named(column.name)):
-        is_flag = is_doubtful(column.name) and set(column.cells.texts) <= {"", "0", "1"}  # as AirNow's PM10_Measured
+        is_flag = is_doubtful(column.name) and all(map(_YES_OR_NO.fullmatch, column.cells.texts))
         return None if is_flag else quantity
     if column.name and column.role != "value" and not stated_unit(f"({column.name})", None):
         return None
@@ -161,7 +166,11 @@ def _unnamed_values(columns: list[Column]) -> list[Column]:
     """Return the values of a long table in which none is headed so: a column for each station, or one with no name."""
     numeric = [column for column in columns if _numeric(column)]
     if any(column.name for column in numeric):  # "PM2.5 Harbour" is a concentration, and "PM2.5 Latitude" is none
-        return [column for column in numeric if column.name and quantity_named(f"pm25 {column.name}")]
+        return [
+            column
+            for column in numeric
+            if words(column.name) not in ("", "x", "y") and quantity_named(f"pm25 {column.name}")
+        ]
     varying = [column for column in numeric if len(set(column.sample)) > 1]  # a station's position does not
     if len(varying) != 1 and len(numeric) > 1:
         firsts = listed(f"{column.label}: {column.sample[0]}" for column in numeric)
