@@ -1,8 +1,10 @@
 """`hazecast init`."""
 
 import os
+import socket
 import sys
 import time
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +15,11 @@ from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import BUILT_IN, load_standard
 from hazecast.cli.options.broker import USUAL_CONFIG, BrokerOptions, broker_config, reaches_broker
 from hazecast.cli.views import interview
-from hazecast.config.schema import BrokerConfig
+from hazecast.config.schema import LOOPBACK, BrokerConfig
 from hazecast.errors import InputError
 from hazecast.field.setup.config_text import PASSWORD_FILE, config_text
+from hazecast.field.setup.discovery import Device, as_stations
+from hazecast.field.setup.probe import probe
 
 BRIEF_SECONDS = 15
 PATIENT_SECONDS = 330  # Tasmota, as it comes, sends every 300
@@ -25,6 +29,16 @@ PATIENT_SECONDS = 330  # Tasmota, as it comes, sends every 300
 def init(
     options: BrokerOptions,
     config: Annotated[Path, Option("--config", "-c", metavar="FILE", help="The file to write.")] = USUAL_CONFIG,
+    urls: Annotated[
+        list[str] | None,
+        Option("--url", metavar="URL", help="A sensor to poll, by its address or URL. Listens only with --seconds."),
+    ] = None,
+    header_file: Annotated[
+        Path | None, Option(metavar="FILE", help="HTTP headers for --url, such as an API key, one a line.")
+    ] = None,
+    position: Annotated[
+        str | None, Option(metavar="LAT,LON", help="Where the stations are, so that they can use their neighbours.")
+    ] = None,
     standard: Annotated[
         str | None, Option(metavar="NAME", help=f"The standard to grade by; by default {DEFAULT_STANDARD}.")
     ] = None,
@@ -47,12 +61,13 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     to_stdout: Annotated[bool, Option("--print", help="Print the configuration and write nothing.")] = False,
 ) -> None:
-    """Find the sensors at a broker, and write a configuration.
+    """Find the sensors at a broker or a URL, and write a configuration.
 
     \b
     Examples:
       hazecast init --broker 192.168.1.20 --username hazecast
       hazecast init --yes --standard eu-eea --timezone Europe/Berlin --seconds 330
+      hazecast init --url 192.168.1.50 --position 42.73,-73.69
       hazecast init --embedded
     """
 
@@ -63,20 +78,29 @@ def init(
     # What was given is checked before the wait, not after it.
     standard = _standard(standard) if standard else None
     zone = load_zone(timezone or interview.local_zone())
+    place = interview.read_position(position or "")
+    if header_file and not header_file.is_file():
+        raise InputError(f"--header-file: there is no file {header_file}")
     broker = broker_config(options | {"embedded": embedded})
+    if urls and not embedded and _is_missing(broker):
+        interview.tell("No broker runs on this machine, so the agent will be its own.")
+        broker = broker_config(options | {"embedded": True})
 
-    stations = {}
+    devices = [_polled(url, header_file, zone) for url in urls or ()]
     if seconds is not None:
-        stations = interview.listen(broker, zone, seconds, seconds)
-    elif not embedded:
-        stations = interview.listen(broker, zone, BRIEF_SECONDS, PATIENT_SECONDS if asking else BRIEF_SECONDS)
+        devices += interview.listen(broker, zone, seconds, seconds)
+    elif not (embedded or urls):
+        devices += interview.listen(broker, zone, BRIEF_SECONDS, PATIENT_SECONDS if asking else BRIEF_SECONDS)
+    stations = as_stations(devices)
+    positions = {name: place or device.position for name, device in stations.items()} or {"station": place}
     if asking:
         standard = standard or interview.ask(f"Standard ({', '.join(BUILT_IN)})", DEFAULT_STANDARD, _standard)
         zone = zone if timezone else interview.ask("Time zone of the stations", str(zone), load_zone)
         stations = interview.ask_gas_units(stations, zone)
+        positions = positions if position else interview.ask_positions(positions)
     standard = standard or DEFAULT_STANDARD
 
-    text = config_text(broker, standard, zone, stations or {"station": None}, time.time())
+    text = config_text(broker, standard, zone, stations or {"station": None}, time.time(), positions)
     if to_stdout:
         print(text, end="")
         return
@@ -86,6 +110,23 @@ def init(
         interview.tell("Some values are not read yet: see the lines in it that start with `# To fix`.")
     interview.tell(f"Next: hazecast run --config {config}")
     interview.tell(f"Then, in another terminal: hazecast doctor --config {config}")
+
+
+def _polled(url: str, header_file: Path | None, zone: tzinfo) -> Device:
+    device = probe(url, header_file and header_file.resolve(), zone)
+    interview.show(device)
+    return device
+
+
+def _is_missing(broker: BrokerConfig) -> bool:
+    """Return whether it is a plain broker on this machine that does not run, as is usual where sensors are polled."""
+    if broker.host not in LOOPBACK or broker.username or broker.secure:
+        return False
+    try:
+        socket.create_connection(broker.address, timeout=2).close()
+    except OSError:
+        return True
+    return False
 
 
 def _standard(name: str) -> str:

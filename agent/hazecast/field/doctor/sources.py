@@ -1,8 +1,9 @@
-"""Whether each source is sending something that can be read: by listening, and from the agent's store."""
+"""Whether each source is sending something that can be read: by listening or polling, and from the agent's store."""
 
 import sqlite3
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,6 +11,7 @@ from statistics import median
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
+from hazecast.air.hourly_means import MAX_SAMPLE_MINUTES
 from hazecast.air.hours import HOUR, hour_start, utc_offset
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.readings import Reading
@@ -21,12 +23,17 @@ from hazecast.field.doctor.findings import Finding, Verdict
 from hazecast.field.target import MessageQueue, Target, messages_for
 from hazecast.field.words import ago, faults_text, pollutant_names, values_text
 from hazecast.inputs.devices import decode
+from hazecast.inputs.devices.recognition import units_assumed, units_text
+from hazecast.inputs.devices.siblings import SiblingTopics
+from hazecast.inputs.polling import fetch
 from hazecast.service.timing import SKEW
 from hazecast.storage.store import Store
 
 LATE_SECONDS = 20 * 60  # also for a device that sends its samples in batches
 LATE_MEAN_SECONDS = 55 * 60
 MAX_SILENCE_SECONDS = 2 * HOUR
+POLLS_AT_ONCE = 64
+ONE_USUAL_UNIT = ("pm25", "pm10", "humidity", "wind_direction")
 SETTLE_SECONDS = 0.5  # a device that sends each value by itself sends them in a burst
 
 
@@ -41,22 +48,31 @@ class Heard:
     unreadable: str | None = None
     undated: bool = False  # the broker had kept a message, of unknown age
     zone_mistake: str | None = None
+    failed_poll: str | None = None
+    assumed_units: dict[str, str] = field(default_factory=dict)
 
-    def hear(self, message: MQTTMessage, now: float) -> None:
-        source, zone = self.route.source, self.route.station.zone
-        if not message.retain and not self.live:
-            self.zone_mistake = zone_mistake(self.route, message.topic, bytes(message.payload), now)
+    def poll(self) -> None:
         try:
-            decoded = decode(source, message.topic, bytes(message.payload), zone=zone, arrived=now)
+            self.hear(self.route.source.name, fetch(self.route.source), time.time())
+        except InputError as error:
+            self.failed_poll = str(error)
+
+    def hear(self, topic: str, payload: bytes, now: float, *, retained: bool = False) -> None:
+        source, zone = self.route.source, self.route.station.zone
+        if not retained and not self.live:
+            self.zone_mistake = zone_mistake(self.route, topic, payload, now)
+        try:
+            decoded = decode(source, topic, payload, zone=zone, arrived=now)
         except InputError as error:
             self.unreadable = str(error)
             return
-        if message.retain:
+        self.assumed_units |= units_assumed(source, topic, payload)
+        if retained:
             dated = [] if decoded.by_arrival else [one for one in decoded.readings if one.time is not None]
             self.earlier += dated
             self.undated |= len(dated) < len(decoded.readings)
         else:
-            self.live += decoded.readings
+            self.live += sorted(decoded.readings, key=_end)
             self.problems += decoded.problems
 
     @property
@@ -77,39 +93,50 @@ class Heard:
         return {name: value for name, value in values.items() if name not in faults}, faults
 
 
-def check_sources(target: Target, config: Config, seconds: float) -> Iterator[Finding]:
-    """Yield a finding for each source, from what it sends now and what the agent has stored of it."""
+def check_sources(target: Target | None, config: Config, seconds: float) -> Iterator[Finding]:
+    """Yield a finding for each source, from what it sends now and what the agent has stored of it.
+
+    Without a `target` to listen at, only the polled sources are checked.
+    """
     registry = StationRegistry(config)
     routes = [route for topic in registry.topics for route in registry.routes(topic) if route.source.topic == topic]
-    sources = {id(route): Heard(route) for route in routes}
+    sources = {id(route): Heard(route) for route in routes if target}
     with suppress(HazecastError, sqlite3.Error), Store(config.state_dir, read_only=True) as store:
         registry.restore_device_stations(store.stations.of_devices())
         for heard in sources.values():
             heard.earlier += _stored(store, registry, heard.route, time.time())
-    try:
-        _listen(target, registry, sources, seconds)
-    except HazecastError as error:
-        yield Finding("sources", "fail", str(error))
-        return
+    polled = [Heard(route) for route in registry.polled]
+    with ThreadPoolExecutor(POLLS_AT_ONCE) as threads:
+        polls = threads.map(Heard.poll, polled)
+        try:
+            if target and sources:
+                _listen(target, registry, sources, seconds)
+        except HazecastError as error:
+            yield Finding("sources", "fail", str(error))
+            sources = {}
+        list(polls)
     stations: dict[str, list[Heard]] = {}
-    for heard in sources.values():
+    for heard in (*sources.values(), *polled):
         stations.setdefault(heard.route.station.id, []).append(heard)
     for name, own in stations.items():
         verdicts = [judge(heard, seconds, time.time()) for heard in own]
         for heard, (result, text) in zip(own, verdicts, strict=True):
-            yield Finding(f"source {name}", result, f"{heard.route.source.topic}: {text}")
-        if all(result != "fail" for result, _ in verdicts) and (lack := _lacking(own)):
+            yield Finding(f"source {name}", result, f"{heard.route.source.name}: {text}")
+        all_checked = len(own) == len(own[0].route.station.sources)
+        if all_checked and all(result != "fail" for result, _ in verdicts) and (lack := _lacking(own)):
             yield Finding(f"source {name}", "fail", lack)
 
 
 def _listen(target: Target, registry: StationRegistry, sources: dict[int, Heard], seconds: float) -> None:
     """Listen until every source has sent a pollutant or something unreadable, or the time is up."""
-    messages, silent = MessageQueue(), set(sources)
+    messages, silent, siblings = MessageQueue(), set(sources), SiblingTopics()
 
     def hear(message: MQTTMessage) -> None:
         for route in registry.routes(message.topic):
+            if siblings.passes_over(route.source, message.topic, bytes(message.payload)):
+                continue
             heard = sources[id(route)]
-            heard.hear(message, time.time())
+            heard.hear(message.topic, bytes(message.payload), time.time(), retained=message.retain)
             if not message.retain and (heard.unreadable or any(map(_has_pollutant, heard.live[-1:]))):
                 silent.discard(id(route))
 
@@ -166,8 +193,8 @@ def _off(hours: float) -> str:
 
 def judge(heard: Heard, seconds: float, now: float) -> Verdict:
     """Return the verdict on one source."""
-    if heard.zone_mistake:
-        return "fail", heard.zone_mistake
+    if cause := heard.failed_poll or heard.zone_mistake:
+        return "fail", cause
     if heard.unreadable and not heard.live:
         return "fail", f"cannot be read as {heard.route.source.format}: {heard.unreadable}"
     if not heard.live and not heard.earlier:
@@ -188,8 +215,14 @@ def judge(heard: Heard, seconds: float, now: float) -> Verdict:
         return "warn", f"{values_text(values)}; but {heard.unreadable or heard.problems[-1]}"
     if values.get("pm25") == values.get("pm10") == 0:
         return "warn", "PM2.5 and PM10 are both 0, as from a dead sensor; check its fan and wiring"
+    if heard.route.source.every > 60 * MAX_SAMPLE_MINUTES and not heard.live[-1].period:
+        return (
+            "fail",
+            f"samples so far apart cover no hour; lower `every` to {60 * MAX_SAMPLE_MINUTES}, or give a period",
+        )
+    unclear = {name: unit for name, unit in heard.assumed_units.items() if name not in ONE_USUAL_UNIT}
     when = "" if heard.live else f" ({ago(max(map(_end, heard.earlier)), now)})"
-    return "ok", values_text(values) + when
+    return "ok", values_text(values) + when + (f"; assumed: {units_text(unclear)}" if unclear else "")
 
 
 def _live_timing(readings: list[Reading], now: float) -> Verdict | None:

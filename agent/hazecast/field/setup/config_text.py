@@ -6,10 +6,13 @@ from pathlib import Path
 
 import tomlkit
 
+from hazecast.air.positions import Position
 from hazecast.aqi.standards import BUILT_IN
 from hazecast.config.schema import BrokerConfig, WebConfig
 from hazecast.field.setup.discovery import Device
 from hazecast.field.words import values_text
+from hazecast.inputs.devices import Source
+from hazecast.inputs.devices.recognition import units_text
 from hazecast.text import one_line
 
 PASSWORD_FILE = "mqtt-password"  # noqa: S105
@@ -24,7 +27,12 @@ ALERTS = """\
 
 
 def config_text(
-    broker: BrokerConfig, standard: str, zone: tzinfo, stations: Mapping[str, Device | None], now: float
+    broker: BrokerConfig,
+    standard: str,
+    zone: tzinfo,
+    stations: Mapping[str, Device | None],
+    now: float,
+    positions: Mapping[str, Position | None] | None = None,
 ) -> str:
     """Return the file's text. A station with no device takes native readings, and a password is left out."""
     lines = [
@@ -39,7 +47,7 @@ def config_text(
         _line("port", WebConfig().port, 'the page, on this machine only; host = "0.0.0.0" opens it to all'),
     ]
     for name, device in stations.items():
-        lines += ["", *_station_lines(name, device, zone, now)]
+        lines += ["", *_station_lines(name, device, zone, now, (positions or {}).get(name))]
     return "\n".join([*lines, "", ALERTS])
 
 
@@ -57,21 +65,29 @@ def _broker_lines(broker: BrokerConfig) -> Iterator[str]:
             yield _line(key, value)
 
 
-def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -> Iterator[str]:
+def _station_lines(
+    name: str, device: Device | None, zone: tzinfo, now: float, position: Position | None
+) -> Iterator[str]:
     if device:
         heard = "Heard" if device.live else "Only a message that the broker had kept, of any age"
         yield f"# {heard}: {values_text(device.values) or 'nothing usable'}"
         yield from (f"# To fix: {one_line(problem)}" for problem in device.problems)
+        if assumed := device.assumed_units():
+            yield f"# Assumed, unless you give its source `units`: {units_text(assumed)}."
         if len(device.senders) > 1:
-            yield '# To fix: several devices send on this topic. With id = "{device}", each is a station.'
+            yield '# To fix: several devices send here. With id = "{device}", each is a station.'
     yield "[[station]]"
     yield _line("id", name, 'part of its topics; add name = "..." for the page')
     yield _line("timezone", str(zone))
+    if position:
+        yield _line("latitude", position.latitude, "with a position, it uses its neighbours and serves as one")
+        yield _line("longitude", position.longitude)
+    else:
+        yield "# Add its latitude and longitude, and it will use its neighbours for better forecasts."
     if device is None or (device.needs_no_source and not device.timezone(zone, now)):
         yield f'# With no source, it takes readings such as {{"pm25": 81}} on hazecast/{name}/reading.'
         return
-    yield from ("", "[[station.source]]", _line("topic", device.source.topic), _line("format", device.source.format))
-    yield from (_line(f"units.{gas}", unit) for gas, unit in device.source.units.items())
+    yield from ("", "[[station.source]]", *_source_lines(device.source))
     if offset := device.timezone(zone, now):
         yield _line("timezone", offset, "of the device's clock, when it was heard")
     elif device.clock is not None:
@@ -80,6 +96,19 @@ def _station_lines(name: str, device: Device | None, zone: tzinfo, now: float) -
         yield "# Safer: type SetOption52 1 in its console, and its times will name their zone."
 
 
-def _line(key: str, value: str | int | Path, comment: str = "") -> str:
+def _source_lines(source: Source) -> Iterator[str]:
+    yield _line("url", source.url) if source.url else _line("topic", source.topic)
+    yield _line("format", source.format)
+    if source.url:
+        yield _line("every", round(source.every), "seconds between polls")
+    if source.header_file:
+        yield _line("header_file", source.header_file)
+    yield from (_line(f"fields.{quantity}", path) for quantity, (path, *_) in source.fields.items())
+    yield from (_line(f"units.{gas}", unit) for gas, unit in source.units.items())
+    if source.format == "purpleair":
+        yield '# It reads high in smoke and damp air; correction = "epa" applies the US EPA\'s correction.'
+
+
+def _line(key: str, value: str | float | Path, comment: str = "") -> str:
     setting = f"{key} = {tomlkit.item(str(value) if isinstance(value, Path) else value).as_string()}"
     return f"{setting:32} # {comment}" if comment else setting

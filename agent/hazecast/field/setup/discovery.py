@@ -1,16 +1,23 @@
 """Which sensors can be overheard at a broker, and the stations that they would make. Pure."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from itertools import count
 
 from hazecast.air.hours import utc_offset
+from hazecast.air.positions import Position
 from hazecast.air.quantities import POLLUTANTS, UNITS
 from hazecast.air.units import MOLAR_MASSES
 from hazecast.errors import InputError
 from hazecast.field.clocks import clock_offset, decode_as_stamped, offset_text
 from hazecast.inputs.devices import Source, recognise
+from hazecast.inputs.devices.decoder import split_bare_topic
+from hazecast.inputs.devices.mapper import best_fields
+from hazecast.inputs.devices.payload import Cell
+from hazecast.inputs.devices.recognition import units_assumed
+from hazecast.inputs.names import is_doubtful, quantity_named
 from hazecast.messages.topics import ROOT, station_topic
 
 MAX_DEVICES, MAX_TOPICS = 2000, 20_000
@@ -20,7 +27,7 @@ PLAIN_LEVELS = {"sensor", "state", "reading", "readings", "up", "event", "data",
 
 @dataclass
 class Device:
-    """A sensor that was overheard. `clock` is its offset from UTC, if its stamps name no zone."""
+    """A sensor that was overheard or polled. `clock` is its offset from UTC, if its stamps name no zone."""
 
     source: Source
     name: str
@@ -30,6 +37,8 @@ class Device:
     senders: set[str | None] = field(default_factory=set)
     live: bool = False  # heard in more than a retained message
     clock: int | None = None
+    period: float = 0
+    position: Position | None = None
 
     def hear(self, topic: str, payload: bytes, zone: tzinfo, now: float) -> None:
         self.messages[topic] = (payload, now)
@@ -39,23 +48,43 @@ class Device:
             self.problems = [str(error)]
             return
         self.problems = decoded.problems
-        for reading in decoded.readings:
+        for reading in sorted(decoded.readings, key=lambda reading: reading.time or 0):
+            self.period = reading.period
             self.values |= reading.values
             self.senders.add(reading.device)
 
-    def with_units(self, units: dict[str, str], zone: tzinfo) -> "Device":
-        """Return the device as it reads once its source states these units."""
-        source = self.source.model_copy(update={"units": units})
-        device = Device(source, self.name, live=self.live, clock=self.clock)
+    def with_settings(self, zone: tzinfo, **settings: object) -> "Device":
+        """Return the device as it reads once its source has these settings."""
+        source = self.source.model_copy(update=settings)
+        device = Device(source, self.name, live=self.live, clock=self.clock, position=self.position)
         for topic, (payload, arrived) in self.messages.items():
             device.hear(topic, payload, zone, arrived)
         return device
+
+    def with_one_topic_each(self, zone: tzinfo) -> "Device":
+        """Return the device with a field named wherever several of its topics look like one quantity.
+
+        Each message is decoded alone, so only here can `pm_10` be seen to be PM1.0, by the `pm_100` beside it.
+        """
+        names = sorted({split_bare_topic(topic)[1] for topic in self.messages})
+        fields = {
+            quantity: sure[0]
+            for quantity, paths in best_fields({(name,): Cell(0) for name in names}).items()
+            if list(map(quantity_named, names)).count(quantity) > 1
+            and (sure := [path for path in paths if not is_doubtful(path[0])])
+        }
+        return self.with_settings(zone, fields=fields) if fields else self
+
+    def assumed_units(self) -> dict[str, str]:
+        """Return the units that neither its source nor its messages state."""
+        each = (units_assumed(self.source, topic, payload) for topic, (payload, _) in self.messages.items())
+        return {quantity: unit for units in each for quantity, unit in units.items()}
 
     def unconverted_gases(self) -> dict[str, float]:
         """Return, as they were sent, the gases that have no unit or were taken to be in ours."""
         if self.source.format == "native":
             return {}
-        sent = self.with_units({gas: UNITS[gas] for gas in MOLAR_MASSES}, UTC).values
+        sent = self.with_settings(UTC, units={gas: UNITS[gas] for gas in MOLAR_MASSES}).values
         return {gas: sent[gas] for gas in MOLAR_MASSES if gas in sent and self.values.get(gas) in (None, sent[gas])}
 
     @property
@@ -99,16 +128,26 @@ class Discovery:
             device.live, device.clock = True, clock_offset(device.source, topic, payload, now)
         return None if known else device
 
-    def stations(self) -> dict[str, Device]:
-        """Return the devices that measure a pollutant, under ids that differ."""
-        named: dict[str, Device] = {}
-        for device in sorted(self.devices.values(), key=lambda one: (not one.needs_no_source, one.source.topic)):
-            if device.measures_air:
-                ids = (f"{device.name}-{number}" if number > 1 else device.name for number in count(1))
-                named[next(name for name in ids if name not in named)] = device
-        return named
+    def air_sensors(self) -> list[Device]:
+        """Return the devices that measure a pollutant."""
+        devices = sorted(self.devices.values(), key=lambda one: (not one.needs_no_source, one.source.topic))
+        settled = (device.with_one_topic_each(self._zone) for device in devices)
+        return [device for device in settled if device.measures_air]
+
+
+def as_stations(devices: Iterable[Device]) -> dict[str, Device]:
+    """Return the devices under ids that differ."""
+    named: dict[str, Device] = {}
+    for device in devices:
+        ids = (f"{device.name}-{number}" if number > 1 else device.name for number in count(1))
+        named[next(name for name in ids if name not in named)] = device
+    return named
+
+
+def station_id(text: str) -> str:
+    """Return a text as an id that a topic can hold."""
+    return re.sub(r"[^\w.-]+", "-", text).strip("_-")[:58] or "station"
 
 
 def _name(topic: str) -> str:
-    level = next((level for level in reversed(topic.split("/")) if level.lower() not in PLAIN_LEVELS), "")
-    return re.sub(r"[^\w.-]+", "-", level).strip("_-")[:58] or "station"
+    return station_id(next((level for level in reversed(topic.split("/")) if level.lower() not in PLAIN_LEVELS), ""))
