@@ -15,10 +15,11 @@ def test_the_command_prints_what_the_agent_would_accept(hazecast):
     ]
 
 
-def test_the_command_leaves_out_a_saturated_value_and_says_so(hazecast):
-    done = hazecast("decode", "--format", "tasmota", input='{"SDS0X1": {"PM2.5": 999.9, "PM10": 1500}}')
-    assert json.loads(done.stdout) == {"pm10": 1500}
-    assert "pm25: 999.9 does not count (saturated)" in done.stderr
+def test_the_command_leaves_out_an_error_code_and_keeps_a_full_scale_value(hazecast):
+    done = hazecast("decode", "--format", "tasmota", input='{"SDS0X1": {"PM2.5": 999.9, "PM10": -999}}')
+    assert json.loads(done.stdout) == {"pm25": 999.9}
+    assert "pm25: 999.9 may be the sensor's full scale" in done.stderr
+    assert "pm10: -999 does not count (sentinel)" in done.stderr
 
 
 def test_the_command_says_why_not(hazecast):

@@ -144,6 +144,20 @@ def test_a_row_that_says_that_it_is_not_valid_is_withheld():
     assert [found.status for found in decoded("json", rows).readings] == [{}, {"pm25": "invalid"}]
 
 
+@pytest.mark.parametrize(
+    ("payload", "value", "status"),
+    [
+        ({"co_ppb": 999.9}, 1.1455, "saturated"),
+        ({"co_ppb": 1000}, 1.1456, "reads_1000"),
+        ({"pm25_a": 999.9, "pm25_b": 900.1}, 950, "saturated_twice"),
+        ({"pm25_a": 999.9, "pm25_b": 0.1}, 500, "twins_disagree"),
+    ],
+)
+def test_a_full_scale_value_is_converted_and_compared_like_any_other(payload, value, status):
+    found = reading("json", payload)
+    assert (*found.values.values(), *found.status.values()) == (pytest.approx(value, abs=1e-4), status)
+
+
 def test_addresses_called_from_and_to_are_no_times():
     assert reading("json", {"from": 1700000000, "to": 1700000060, "pm25": 1}) == Reading(None, 0, {"pm25": 1})
 

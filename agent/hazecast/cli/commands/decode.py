@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from typer import Option
 
 from hazecast.air.hours import parse_zone
-from hazecast.air.readings import Reading
+from hazecast.air.readings import COUNTING, Reading
 from hazecast.errors import InputError
 from hazecast.inputs import devices
 from hazecast.inputs.devices import Source
@@ -81,7 +81,13 @@ def decode(
 def _print(readings: list[Reading], zone: tzinfo) -> None:
     for reading in _joined(readings):
         for quantity in (q for q in reading.values if q in reading.status):
-            _tell(f"{quantity}: {reading.values[quantity]:g} does not count ({reading.status[quantity]})")
+            status = reading.status[quantity]
+            verdict = (
+                "may be the sensor's full scale, and counts as at least that"
+                if status in COUNTING
+                else "does not count"
+            )
+            _tell(f"{quantity}: {reading.values[quantity]:g} {verdict} ({status})")
         if document := native_document(reading, zone):
             print(json.dumps(document))
 

@@ -14,7 +14,7 @@ from paho.mqtt.client import MQTTMessage, topic_matches_sub
 from hazecast.air.hourly_means import MAX_SAMPLE_MINUTES
 from hazecast.air.hours import HOUR, hour_start, utc_offset
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.readings import Reading
+from hazecast.air.readings import COUNTING, Reading
 from hazecast.config.schema import Config
 from hazecast.config.stations import Route, Station, StationRegistry
 from hazecast.errors import HazecastError, InputError
@@ -88,7 +88,7 @@ class Heard:
         whole_messages = self.route.source.format != "esphome"  # which sends each value by itself
         for reading in self.live if self.live and whole_messages else self.readings:
             faults = {name: why for name, why in faults.items() if name not in reading.values}
-            faults |= {name: [why] for name, why in reading.status.items()}
+            faults |= {name: [why] for name, why in reading.status.items() if why not in COUNTING}
             values |= reading.values
         return {name: value for name, value in values.items() if name not in faults}, faults
 
@@ -211,6 +211,11 @@ def judge(heard: Heard, seconds: float, now: float) -> Verdict:
         broken = any(why[0] not in ("calibrating", "maintenance") for why in faults.values())
         dead = broken and not set(POLLUTANTS).intersection(values)
         return "fail" if dead else "warn", f"{faults_text(faults)}; inspect the sensor"
+    if at_limit := [name for name, why in heard.readings[-1].status.items() if why.startswith("saturated")]:
+        return (
+            "warn",
+            f"{values_text(values)}; {pollutant_names(at_limit)} is saturated: if the air is clean, inspect the sensor",
+        )
     if heard.problems or heard.unreadable:
         return "warn", f"{values_text(values)}; but {heard.unreadable or heard.problems[-1]}"
     if values.get("pm25") == values.get("pm10") == 0:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from hazecast.air.quality import CODES, value_fault
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
+from hazecast.air.readings import COUNTING, reads
 from hazecast.air.units import MASSES, MIXING_RATIOS, MOLAR_MASSES, convert, find_unit, scales
 from hazecast.errors import InputError
 from hazecast.inputs.devices.corrections import twins_disagree
@@ -53,7 +54,7 @@ def map_values(
             continue
         values[quantity] = sum(value / len(channels) for value, _ in channels)
         faults = [fault for _, fault in channels if fault]
-        fault = next((fault for fault in faults if fault != SATURATED and not fault.startswith("reads_")), None)
+        fault = next((fault for fault in faults if fault not in COUNTING), None)
         twins = _twin_values(cells, paths) if quantity in DUST else None
         if not fault and twins and twins_disagree(*twins):
             fault = TWINS_DISAGREE
@@ -149,13 +150,18 @@ def _twin_values(cells: Cells, paths: list[Path]) -> tuple[float, float] | None:
 def _measure(quantity: str, path: Path, cells: Cells, source: Source, form: Format) -> tuple[float, str | None]:
     raw = number(cells[path].value) or 0.0
     # A code must be seen before a unit or a gain disguises it.
-    if raw in CODES and (quantity in POLLUTANTS or raw < 0):
-        return raw, CODES[raw]
+    code = CODES.get(raw) if quantity in POLLUTANTS or raw < 0 else None
+    if code and code not in COUNTING:
+        return raw, code
     if raw == form.no_dust and quantity in DUST:
         return raw, "sentinel"
     unit = _stated_unit(quantity, path, cells, source, form) or _usual_unit(quantity, path, raw, form)
     value = convert(quantity, raw, unit, source.gas_celsius)
-    return (value, value_fault(quantity, value)) if math.isfinite(value) else (raw, "impossible")
+    if not math.isfinite(value):
+        return raw, "impossible"
+    if value != raw and quantity in POLLUTANTS and raw.is_integer() and reads(raw) in COUNTING:
+        code = reads(raw)
+    return value, value_fault(quantity, value) or code
 
 
 def _stated_unit(quantity: str, path: Path, cells: Cells, source: Source, form: Format) -> str | None:
