@@ -94,12 +94,13 @@ def test_init_without_a_broker_and_never_over_a_file(hazecast, tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_init_asks_again_after_a_bad_answer(hazecast, tmp_path):
     keyboard, terminal = os.openpty()
-    os.write(keyboard, b"mars\nin-naqi\nIndia\nAsia/Kolkata\n")
+    os.write(keyboard, b"mars\nin-naqi\nIndia\nAsia/Kolkata\n95, 77\n28.61 N, 77.21 E\n")
     done = hazecast("init", "--embedded", cwd=tmp_path, stdin=terminal)
     os.close(keyboard)
     os.close(terminal)
     config = load_config(tmp_path / "hazecast.toml")
     assert (config.standard.name, str(config.stations[0].timezone)) == ("in-naqi", "Asia/Kolkata")
+    assert config.stations[0].position == (28.61, 77.21)
     assert "'India' is not a time zone" in done.stderr
 
 

@@ -18,7 +18,7 @@ from hazecast.config.stations import StationRegistry
 from hazecast.errors import InputError
 from hazecast.field.doctor.sources import Heard, judge, zone_mistake
 from hazecast.field.setup.config_text import config_text
-from hazecast.field.setup.discovery import Discovery
+from hazecast.field.setup.discovery import Discovery, as_stations
 from hazecast.field.status.published import read_message
 from hazecast.field.status.summary import Alert, Headline, Summary, worst_first
 from hazecast.messages.health import agent_message
@@ -115,8 +115,17 @@ def drafted(messages, zone=UTC):
     found = Discovery(zone)
     for topic, payload in messages:
         found.hear(topic, (payload if isinstance(payload, str) else json.dumps(payload)).encode(), NOW, retained=False)
-    text = config_text(BrokerConfig(), "us-epa", zone, found.stations() or {"station": None}, NOW)
+    text = config_text(BrokerConfig(), "us-epa", zone, as_stations(found.air_sensors()) or {"station": None}, NOW)
     return Config.model_validate(tomllib.loads(text)), text
+
+
+def test_topics_that_look_like_one_pollutant_are_told_apart():
+    found = Discovery(UTC)
+    for size, value in ((10, b"10"), (25, b"30"), (100, b"50")):
+        found.hear(f"shed/sensor/pm_{size}/state", value, NOW, retained=False)
+    (device,) = found.air_sensors()
+    assert device.values == {"pm25": 30, "pm10": 50}
+    assert 'fields.pm10 = "pm_100"' in config_text(BrokerConfig(), "us-epa", UTC, {"shed": device}, NOW)
 
 
 def test_devices_become_stations():
@@ -166,7 +175,7 @@ def test_gas_units_are_asked_for_unless_the_device_names_another(monkeypatch):
     ]:
         found.hear(topic, json.dumps(payload).encode(), NOW, retained=False)
     monkeypatch.setattr("typer.prompt", lambda question, *_, **__: asked.append(question) or next(answers))
-    text = config_text(BrokerConfig(), "us-epa", UTC, ask_gas_units(found.stations(), UTC), NOW)
+    text = config_text(BrokerConfig(), "us-epa", UTC, ask_gas_units(as_stations(found.air_sensors()), UTC), NOW)
     assert [question.split(" (")[0] for question in asked] == [
         f"Unit of {gas} from tele/yard/SENSOR" for gas in ("NO2 10", "NO2 10", "O3 20")
     ]

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from threading import Event
+from typing import TYPE_CHECKING
 
 from hazecast.config.schema import Config
 from hazecast.config.stations import StationRegistry
+from hazecast.inputs.devices.siblings import SiblingTopics
 from hazecast.mqtt.backlog import BacklogTracker
 from hazecast.mqtt.connection import InboundMessage, MqttConnection
 from hazecast.service import systemd
@@ -26,6 +28,9 @@ from hazecast.service.safekeeping import Safekeeper
 from hazecast.service.sender import OutboxSender
 from hazecast.service.session import StoreSession
 from hazecast.service.timing import EARLIEST, Timer
+
+if TYPE_CHECKING:
+    from hazecast.service.ingest.poller import Poller
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +56,14 @@ class Agent:
         )
         self._backlog, self._sender = BacklogTracker(), OutboxSender(self._connection, self.health)
         self._heartbeat: Heartbeat = Heartbeat(name, self._connection, self._backlog, self.health, clock())
-        self._buffer = WriteBuffer()
+        self._buffer, self._siblings = WriteBuffer(), SiblingTopics()
         self._dispatcher = None
         if config.routes:
             from hazecast.service.delivery.dispatcher import Dispatcher
 
             self._dispatcher = Dispatcher(config, self._registry.stations, self.health)
         self._reports = ReportIntake(config, self._registry.stations, self.health)
+        self._poller: Poller | None = None
 
         self._session: StoreSession | None = None
         self._vanished_closed = False
@@ -73,6 +79,10 @@ class Agent:
             self._models.refresh()
             with self._surviving_storage_failure():
                 self._open_session()
+            if self._registry.polled:
+                from hazecast.service.ingest import poller
+
+                self._poller = poller.Poller(self._registry.polled, self.health, self._clock)
             systemd.notify("READY=1")
             wait = 0.0
             while not stop.is_set():
@@ -108,6 +118,8 @@ class Agent:
             self._backlog.on_clock_step(step)
             if self._dispatcher:
                 self._dispatcher.on_clock_step()
+            if self._poller:
+                self._poller.scheduler.on_clock_step()
         if self._connection.take_new_connection():  # before any heartbeat: `online` promises the subscriptions
             self._on_connect()
         if self._periodic.fire() or step:
@@ -129,10 +141,13 @@ class Agent:
             if not (self._heartbeat.observe(message) or self._sender.observe(message)):
                 self.health.totals["messages"] += 1
                 routes = self._registry.routes(message.topic)
+                routes = [r for r in routes if not self._siblings.passes_over(r.source, message.topic, message.payload)]
                 self._reports.add(message)
             # The agent's own messages are buffered too, since MQTT wants acknowledgements in order.
             if not self._buffer.add(RoutedMessage(message, routes, queued)):
                 self.health.totals["unsaved_dropped"] += 1
+        for routed in self._poller.take() if self._poller else ():
+            self.health.totals["unsaved_dropped"] += not self._buffer.add(routed)
         can_save = self._session or not self._buffer.messages  # a broker also falls silent when nothing is acknowledged
         if can_save and self._connection.settled:
             self._backlog.on_idle(self._clock())
@@ -216,6 +231,8 @@ class Agent:
 
     def _close(self) -> None:
         systemd.notify("STOPPING=1")
+        if self._poller:
+            self._poller.scheduler.close()
         self._heartbeat.publish_offline(self._clock())
         give_up = time.monotonic() + RETRY_SECONDS
         while self._connection.connected and not self._connection.settled and time.monotonic() < give_up:

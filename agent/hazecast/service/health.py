@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 STALLED_SECONDS = 60
 LOG_PAUSE_SECONDS = 60
-REASONS = ("unreadable", "field", "value", "retained", "backlog", "clock", "flood", "device_limit", "replay")
+REASONS = ("unreadable", "field", "value", "retained", "backlog", "clock", "flood", "device_limit", "replay", "poll")
 
 
 @dataclass

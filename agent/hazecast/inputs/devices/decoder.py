@@ -128,7 +128,7 @@ def records_in(source: Source, form: Format, topic: str, payload: bytes, problem
         topic, name = split_bare_topic(topic)
         records = [Record({(name,): Cell(payload.decode(errors="replace").strip().strip('"'))})]
     else:
-        records = form.records(payload, problems)
+        records = form.records(payload, problems, source.time_field)
     limit_readings(len(records))
     if len({path for record in records for path in record.cells}) > MAX_FIELDS:
         raise InputError(f"the payload has more than {MAX_FIELDS} different fields; send fewer")

@@ -17,7 +17,7 @@ from hazecast.inputs.devices.payload import (
     parse_json,
     text,
 )
-from hazecast.inputs.devices.rows import own_span, own_time, timed_rows
+from hazecast.inputs.devices.rows import own_span, own_time, timed_rows, with_header_applied
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class Format:
     bare_numbers: bool = False  # a payload may be one number, named by its topic
     layout: Callable[[bytes, list[str]], list[Record]] | None = None
 
-    def records(self, payload: bytes, problems: list[str]) -> list[Record]:
+    def records(self, payload: bytes, problems: list[str], time_field: str | None = None) -> list[Record]:
         if self.layout:
             return self.layout(payload, problems)
-        document = parse_json(payload)
+        document = with_header_applied(parse_json(payload))
         messages = layouts.objects(document if isinstance(document, list) else [document], "a JSON object")
         limit_readings(len(messages))
-        return [record for message in messages for record in self._unwrap(message)]
+        return [record for message in messages for record in self._unwrap(message, time_field)]
 
-    def _unwrap(self, message: dict[str, Any]) -> list[Record]:
+    def _unwrap(self, message: dict[str, Any], time_field: str | None) -> list[Record]:
         body = first_of(message, self.values)
         if not isinstance(body, dict | list):
             raise InputError(f"the payload has no {self.values[0]}; {self.no_values}")
@@ -61,7 +61,7 @@ class Format:
         device = text(first_of(message, self.device))
         age, period = (number(dig(message, path)) or 0 if path else 0 for path in (self.age, self.period))
         usual = Record({}, None, age, max(period, 0), device)
-        if rows := timed_rows(body):
+        if rows := timed_rows(body, time_field):
             return [self._timed(replace(usual, age=0), row, row, own_time(row)) for row in rows]
         if self.time is None:
             return [self._timed(usual, body, message, own_time(message, *message.values()))]
