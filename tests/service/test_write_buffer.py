@@ -38,11 +38,27 @@ def test_only_samples_of_the_hour_under_way_can_wait(tmp_path):
 def test_only_a_trickle_waits(tmp_path, monkeypatch, since_last_save, count, waits):
     monkeypatch.setattr(write_buffer, "time", SimpleNamespace(monotonic=iter([0, since_last_save]).__next__))
     waiting = write_buffer.WriteBuffer()
-    waiting.clear()
     with OfflineAgent(tmp_path) as agent:
+        waiting.add(routed(agent, {"pm25": 9}))
+        waiting.clear()
         for _ in range(count):
             waiting.add(routed(agent, {"pm25": 9}))
     assert waiting.should_flush() != waits
+
+
+def test_a_new_sensor_is_saved_at_once_and_a_known_one_is_seen_while_it_waits(tmp_path, monkeypatch):
+    monkeypatch.setattr(write_buffer, "time", SimpleNamespace(monotonic=iter([0, 5, 5]).__next__))
+    waiting = write_buffer.WriteBuffer()
+    with OfflineAgent(tmp_path) as agent:
+        waiting.add(routed(agent, {"pm25": 9}))
+        waiting.clear()
+        waiting.add(routed(agent, {"pm25": 12}))
+        assert not waiting.should_flush()
+        (seen,) = waiting.preview(agent.registry)
+        assert [seen] == agent.session.recorder.record(waiting.messages)
+        assert (waiting.preview(agent.registry), waiting.samples) == ([], [seen])
+        waiting.add(routed(agent, {"no2": 12}))
+    assert waiting.should_flush()
 
 
 @pytest.mark.skipif(not harness.MOSQUITTO, reason="needs Mosquitto")

@@ -1,0 +1,1 @@
+"""From the last minutes of samples to live values, early alerts and revised forecasts."""
