@@ -1,18 +1,14 @@
 """The page of a real agent, over HTTP and in a real browser. The stations are simulated."""
 
 import csv
-import shutil
 import socket
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
-from urllib.error import HTTPError
 from urllib.parse import quote
-from urllib.request import Request, urlopen
 from zoneinfo import ZoneInfo
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.config.loading import load_config
@@ -27,26 +23,12 @@ from hazecast.storage.store import Store
 from hazecast.web import server
 from hazecast.web.server import serve_page
 from support import harness
+from support.page import get, metrics
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 ZONE = ZoneInfo("Asia/Kolkata")
 NOW = 1_767_225_600 + 40 * 60  # 06:10 in India
 ODD = '<script>"\\&?'  # an id
 STATIONS = {"clean": "Park", "smog": "<script>alert(1)</script>", "dead": "=1+1", "new": "New", ODD: "Odd"}
-
-
-def get(url, **options):
-    try:
-        with urlopen(Request(url, **options), timeout=30) as response:
-            return response.status, response.read().decode()
-    except HTTPError as error:
-        with error:
-            return error.code, error.read().decode()
-
-
-def metrics(url):
-    families = text_string_to_metric_families(get(f"{url}metrics")[1])
-    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 
 def history(station):
@@ -77,28 +59,6 @@ def site(tmp_path_factory):
             yield SimpleNamespace(url=f"http://127.0.0.1:{port}/", port=port, listener=listener, config=config)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def tab(browser):
-    """It fails the test on any script error, dialog, or request that leaves loopback."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
 def second_page(site, clock=lambda: NOW, agent_health=None):
     """Another server on the agent's store, whose clock and life the test controls."""
     config = site.config.model_copy(update={"web": WebConfig(port=free_port())})
@@ -113,11 +73,14 @@ def test_overview_puts_the_worst_first_and_keeps_names_as_text(site, tab):
     assert tab.locator(".tags").all_inner_texts()[:3] == ["Warning", "Stale", "No data yet"]
     tab.get_by_text("Stale or no data").click()
     assert tab.locator(".who b").all_inner_texts() == ["=1+1", "New"]
-    tab.get_by_role("searchbox").fill("odd")
+    tab.get_by_role("searchbox").fill("e")
     tab.keyboard.press("Enter")
-    tab.wait_for_url("**/?q=odd")
+    tab.wait_for_url("**/?q=e&show=stale")
+    assert tab.locator(".who b").all_inner_texts() == ["=1+1", "New"]
+    tab.goto(f"{site.url}?q=odd")
     tab.locator(".row").click()
     assert tab.locator("h1").inner_text() == "Odd"
+    assert tab.get_by_text("No alert holds").is_visible()
 
 
 def test_station_shows_what_was_published_on_a_dark_phone(site, tab):
@@ -135,6 +98,26 @@ def test_station_shows_what_was_published_on_a_dark_phone(site, tab):
     assert tab.locator(".panel svg").count() == 6
     assert tab.evaluate("document.documentElement.scrollWidth") <= 340
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 19, 25)"
+
+
+def test_charts_and_ranges_can_be_read_at_360_pixels(site, tab):
+    tab.set_viewport_size({"width": 360, "height": 700})
+    tab.goto(f"{site.url}station?id=smog")
+    size = "text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a"
+    assert tab.locator("#pm25 svg text").first.evaluate(size) >= 11.5
+    ranges = tab.locator("#ahead .cell small").all()
+    assert len(ranges) == 12
+    assert max(one.bounding_box()["height"] for one in ranges) < 20
+
+
+def test_a_refresh_keeps_the_keyboards_focus(site, tab):
+    now = [NOW]
+    with second_page(site, lambda: now[0]) as url:
+        tab.goto(url)
+        tab.locator(".row", has_text="Park").focus()
+        now[0] += 4 * HOUR  # all turn stale, and change places
+        tab.locator(".row", has_text="Park").get_by_text("Stale").wait_for()
+        assert "Park" in tab.evaluate("document.activeElement.querySelector('.who').innerText")
 
 
 def test_open_page_turns_stale_by_itself_and_says_when_the_agent_is_gone(site, tab):
@@ -189,7 +172,7 @@ def test_healthz_and_the_page_follow_the_agent(site):
     assert get(f"{site.url}healthz") == (200, "ok\n")
     with second_page(site, agent_health=AgentHealth(problems={"broker": "refused the login"})) as url:
         assert get(f"{url}healthz") == (503, "broker: refused the login\n")
-        assert "not taking in readings" in get(url)[1]
+        assert "The agent is not working" in get(url)[1]
     with second_page(site, agent_health=AgentHealth(connected=True, last_tick=time.monotonic() - 1000)) as url:
         assert get(f"{url}healthz")[0] == 503
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from rich.console import Console
 from rich.text import Text
 
+from hazecast.cli.views.live import live_line
 from hazecast.cli.views.messages import badge, index_line, plain
 from hazecast.cli.views.status import alert_line
 from hazecast.field.status.published import read_message
@@ -73,6 +74,8 @@ def describe(topic: str, message: Message, now: float) -> Text:
         return plain(message["text"], "cyan")
     if kind.startswith("alert/") and (message["state"] != "clear" or if_current(message, now)):
         return alert_line(alert_as_it_stands(message, now))
+    if kind == "live":
+        return live_line(message, now)
     if not if_current(message, now):
         style = "dim" if kind.startswith("alert/") else ALARM
         return plain(f"EXPIRED {ago(parse_time(message['expires']), now)}, and says nothing about now", style)
@@ -101,7 +104,8 @@ def _forecast(message: Message) -> Text:
         worst = max(indices, key=lambda hour: hour["value"])
         values = Text(" ").join(badge(hour["value"], hour["colour"]) for hour in indices)
         parts = [plain("index ") + values + plain(f", at worst {worst['name']} at {_clock(worst['time'])}")]
-    return plain(f"after {_clock(message['origin'])}, ") + Text("; ").join(parts or [plain("none")])
+    revised = f"revised at {_clock(message['revised'])}, " if "revised" in message else ""
+    return plain(f"after {_clock(message['origin'])}, {revised}") + Text("; ").join(parts or [plain("none")])
 
 
 def _outlook(message: Message) -> Text:
@@ -117,6 +121,8 @@ def _outlook(message: Message) -> Text:
 
 def _health(message: Message) -> Text:
     notes = [message["status"].replace("_", " "), faults_text(message["faults"])]
+    if "first_hour_due" in message:
+        notes.append(f"the first full hour is due at {_clock(message['first_hour_due'])}")
     if message["last_rejection"]:
         notes.append(f"last rejected: {message['last_rejection']}")
     return plain("; ".join(filter(None, notes)), "" if message["status"] == "ok" else "bold yellow")
