@@ -16,6 +16,18 @@ def test_the_demo_calls_its_station_simulated_and_shows_each_hour(hazecast):
     assert "Simulated station" in result.stdout
     assert result.stdout.count("+6 h") == 3
     assert len(re.findall(r"^PM2\.5 .*( +[\d.]+){6} *$", result.stdout, re.MULTILINE)) == 3
+    before, warning, _ = result.stdout.partition("Air-quality warning")
+    smoky_minutes = re.findall(r"PM2\.5 sample +2\d\d,", before)
+    assert warning
+    assert 5 < len(smoky_minutes) <= 10
+    assert "Forecast of PM2.5, revised" in result.stdout
+
+
+def test_smoke_crosses_the_network_from_the_west(hazecast):
+    result = hazecast("demo", "--network", "--hours", 13)
+    assert result.returncode == 0, result.stderr
+    warned = list(dict.fromkeys(re.findall(r"warning at Simulated ([\w-]+)", result.stdout)))
+    assert (warned[0], warned[-1]) == ("far-west", "east")
 
 
 def test_a_file_is_played_with_its_gaps_and_its_smog(tmp_path, hazecast):
