@@ -186,7 +186,8 @@ def test_gas_units_are_asked_for_unless_the_device_names_another(monkeypatch):
 def test_alerts_come_first_and_then_stations_that_cannot_be_relied_on():
     def station(name, index, condition="ok", alert=None):
         alerts = (Alert("index", "pollution", alert, ""),) if alert else ()
-        return Summary(name, name, condition, NOW, Headline(index, index // 50, "", "", ""), alerts, {})
+        headline = Headline(index, index // 50, "", "", (), indicative=False)
+        return Summary(name, name, condition, NOW, headline, alerts, {}, (), {}, None, None)
 
     order = [
         station("e", 164, alert="warning"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from hazecast.air.hours import DAY, LIFETIME, Hours
 from hazecast.air.quality import Checked
 from hazecast.alerts.causes import NeighbourCause
-from hazecast.alerts.episodes import Episode, Evidence, advance, end, is_withdrawn
+from hazecast.alerts.episodes import Episode, Evidence, RecentEvidence, advance, end, is_withdrawn
 from hazecast.alerts.rules import Rule, Threshold, threshold_of
 from hazecast.alerts.sensors import AT_FULL_SCALE, Outage, SensorState, current_validity, update_sensor_state
 from hazecast.aqi.standards import Standard
@@ -14,6 +14,7 @@ from hazecast.aqi.standards import Standard
 WITHDRAWABLE = DAY  # an older episode ends only with clean air
 
 Assess = Callable[[Rule, range], list[Evidence]]  # gives a rule's evidence at some rows of the station's hours
+AssessRecent = Callable[[Threshold], RecentEvidence]  # gives the evidence of its last minutes
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ def evaluate_alerts(
     standard: Standard,
     expected: tuple[str, ...],
     now: float,
+    recent: AssessRecent | None = None,
 ) -> tuple[AlertState, list[AlertEvent]]:
     """Return a station's alert state at `now`, and the events that lead to it. Store both in one transaction.
 
@@ -62,7 +64,7 @@ def evaluate_alerts(
     for name in sorted(in_force.keys() | state.rules.keys()):
         last = state.rules.get(name)
         if name in in_force:
-            updates += _follow_rule(station, in_force[name], last, hours, assess, standard, clock)
+            updates += _follow_rule(station, in_force[name], last, hours, assess, standard, clock, recent)
         elif last and last.episode.active:
             updates.append(replace(last, episode=end(last.episode, "rule_removed", clock)))
 
@@ -74,7 +76,14 @@ def evaluate_alerts(
 
 
 def _follow_rule(
-    station: str, rule: Rule, last: PollutionEvent | None, hours: Hours, assess: Assess, standard: Standard, clock: int
+    station: str,
+    rule: Rule,
+    last: PollutionEvent | None,
+    hours: Hours,
+    assess: Assess,
+    standard: Standard,
+    clock: int,
+    recent: AssessRecent | None,
 ) -> Iterator[PollutionEvent]:
     threshold, episode = threshold_of(rule, standard), last.episode if last else None
     oldest = hours.row(clock - LIFETIME) + 1
@@ -92,7 +101,8 @@ def _follow_rule(
             yield PollutionEvent(rule.id, threshold if episode.active else last.threshold, episode)
         elif revisable and is_withdrawn(episode, since(episode.began)):
             yield PollutionEvent(rule.id, threshold, episode := end(episode, "withdrawn", clock))
-    for update in advance(f"{station} {rule.id}", episode, current, rule.probability, clock):
+    minutes = recent(threshold) if recent else None
+    for update in advance(f"{station} {rule.id}", episode, current, rule.probability, clock, minutes):
         yield PollutionEvent(rule.id, threshold, update)
 
 

@@ -79,6 +79,22 @@ class BacktestResult:
         return pd.DataFrame(rule_columns(*scored) for scored in self._backtest.rules)
 
     @cached_property
+    def early_alerts(self) -> pd.DataFrame:
+        """A row for each rule, if there are samples: how many minutes sooner they warn, and for how many messages."""
+        return pd.DataFrame(
+            {
+                "rule": rule.id,
+                "strong_onsets": len(score.gains),
+                "median_minutes_gained": score.median_gain,
+                "early_warnings": score.early_warnings,
+                "unconfirmed": score.unconfirmed,
+                "messages": score.messages,
+                "hourly_messages": score.hourly_messages,
+            }
+            for rule, _, score in self._backtest.early_alerts
+        )
+
+    @cached_property
     def comparison(self) -> pd.DataFrame:
         """The forecasts given as `compare` beside ours, on the cases that both have. No lead stands for all leads."""
         rows = [
@@ -97,7 +113,7 @@ class BacktestResult:
         forecasts, zone = self._backtest.result.forecasts, self._backtest.result.checked.hours.zone
         first, last = (rfc3339(time, zone) for time in forecasts.origins[[0, -1]].tolist())
         about = {"standard": self._backtest.result.standard.name, "model": forecasts.model}
-        tables = ("summary", "scores", "outlook_scores", "alerts", "comparison")
+        tables = ("summary", "scores", "outlook_scores", "alerts", "early_alerts", "comparison")
         records = {name: getattr(self, name).to_dict("records") for name in tables}
         return {"schema": 1, **about, "origins": len(forecasts.origins), "first": first, "last": last, **records}
 

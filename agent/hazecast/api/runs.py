@@ -69,7 +69,9 @@ def score_history(
     hours = hours_before(site.read.hours, until)
     first = None if since is None else to_time(since, hours.zone, "since")
     in_force = default_rules(pipeline.standard) if rules is None else _to_rules(rules)
-    backtest = run_backtest(pipeline, hours, in_force, first, site.info(hours, first or hours.start, station))
+    backtest = run_backtest(
+        pipeline, hours, in_force, first, site.info(hours, first or hours.start, station), site.read.samples
+    )
     return BacktestResult(backtest, [] if compare is None else _compare(backtest, compare, options), site.read.notes)
 
 

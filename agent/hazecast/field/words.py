@@ -18,6 +18,7 @@ FAULTS = {
     "repeating": "repeats one value",
     "spike": "sudden spike",
     "pm25_above_pm10": "PM2.5 above PM10",
+    "drift": "far from its neighbours for days",
 }
 
 

@@ -1,6 +1,6 @@
 """The `forecast` message: each pollutant's next six hours, and the index that they would give."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from itertools import pairwise
 from math import isnan
@@ -43,6 +43,7 @@ class PollutantForecast(TypedDict):
     last_observed: Time
     window: str | None
     hours: list[ForecastHour]
+    revised_for: NotRequired[float]  # the level of the last minutes, if they have overtaken the forecast
 
 
 class IndexHour(Index):
@@ -62,6 +63,7 @@ class ForecastBody(TypedDict):
     neighbours: list[str]  # the stations whose hours it used, nearest first
     pollutants: dict[str, PollutantForecast]
     index: list[IndexHour] | None
+    revised: NotRequired[Time]  # the end of the minutes for which any pollutant was revised
 
 
 class ForecastMessage(Envelope, ForecastBody):
@@ -76,8 +78,9 @@ def forecast_message(
     zone: tzinfo,
     issued: float,
     neighbours: Sequence[str] = (),
+    revised: tuple[float, Mapping[str, float]] | None = None,
 ) -> ForecastMessage:
-    """Return the message of the forecasts' last origin."""
+    """Return the message of the forecasts' last origin. `revised` has when, and for what levels, it was revised."""
     start = int(forecasts.origins[-1])
     origin, *times = (rfc3339(start + lead * HOUR, zone) for lead in range(LEADS + 2))
     pollutants: dict[str, PollutantForecast] = {}
@@ -107,6 +110,10 @@ def forecast_message(
         "pollutants": pollutants,
         "index": _index_hours(times, index[-1], standard) if standard.has_index else None,
     }
+    if revised:
+        body["revised"] = rfc3339(revised[0], zone)
+        for pollutant, level in revised[1].items():
+            pollutants[pollutant]["revised_for"] = round(level, 3)
     return {**envelope(station, body, issued=issued, expires=start + LIFETIME, zone=zone), **body}
 
 

@@ -1,6 +1,6 @@
 """`health`, about a station's data and forecasts, and the status of the agent itself."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, tzinfo
 from secrets import token_hex
 from typing import Literal, NotRequired
@@ -11,6 +11,7 @@ from hazecast import __version__
 from hazecast.air.hours import HOUR, LIFETIME, rfc3339
 from hazecast.forecasting.hourly.calibration import Skill
 from hazecast.messages.envelope import Envelope, Time, envelope
+from hazecast.messages.live import SampleHealth
 
 HEALTH_LIFETIME = HOUR // 2
 HEARTBEAT_LIFETIME = 180
@@ -43,6 +44,9 @@ class HealthBody(TypedDict):
     model: str | None
     skill: dict[str, RecentSkill]
     skill_source: NotRequired[SkillSource]  # 0.1.0 has none, and gives a backtest
+    silent: NotRequired[dict[str, Time]]  # pollutants whose samples have stopped, with the time of the last
+    first_hour_due: NotRequired[Time]  # while samples come, but the last hour has no pollutant
+    maintained: NotRequired[list[str]]  # the quantities under maintenance
 
 
 class HealthMessage(Envelope, HealthBody):
@@ -80,6 +84,8 @@ def health_message(
     skill: Mapping[str, Skill],
     issued: float,
     skill_source: SkillSource = "backtest",
+    maintained: Collection[str] = (),
+    samples: SampleHealth | None = None,
 ) -> HealthMessage:
     """Return a station's `health` message."""
 
@@ -104,11 +110,17 @@ def health_message(
         },
         "skill_source": skill_source,
     }
+    if samples and samples.silent:
+        body["silent"] = samples.silent
+    if samples and samples.first_hour_due:
+        body["first_hour_due"] = rfc3339(samples.first_hour_due, zone)
     if maintenance_until is not None:
+        body["maintained"] = sorted(maintained)
+    if maintenance_until is not None and faults.keys() <= set(maintained):
         body["status"] = "maintenance"
     elif last_reading is None:
         body["status"] = "no_data"
-    elif issued - last_reading >= LIFETIME - HOUR:
+    elif issued - last_reading >= LIFETIME - HOUR or (samples and samples.stopped):
         body["status"] = "stale"
     elif faults:
         body["status"] = "faulty"

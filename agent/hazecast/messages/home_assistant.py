@@ -18,6 +18,7 @@ from hazecast.alerts.rules import INDEX, SENSOR_RULE, Rule
 from hazecast.aqi.standards import Standard
 from hazecast.messages.envelope import Message, if_current, parse_time
 from hazecast.messages.health import Status
+from hazecast.messages.live import measured_now
 from hazecast.messages.topics import ROOT, agent_topic
 
 EXPIRE_AFTER = 180  # seconds: three missed renewals
@@ -65,6 +66,7 @@ def home_assistant(
     sensors = [
         *(_index_sensors(standard, current, now) if standard.has_index else ()),
         *(sensor for each in pollutants for sensor in _pollutant_sensors(each, standard, current, now)),
+        *_live_sensors(latest, now),
         *(_alert_sensor(rule, subject, latest.get(f"alert/{rule}"), current) for rule, subject in subjects.items()),
         *_health_sensors(current.get("health", {})),
     ]
@@ -132,6 +134,16 @@ def _pollutant_sensors(
     hours = _to_come(current.get("forecast", {}).get("pollutants", {}).get(pollutant, {}).get("hours", []), now)
     hours = [_pick(hour, "time", "q10", "q50", "q90", "label") for hour in hours]
     yield from _forecast_sensors(pollutant, name, settings, hours, "q50")
+
+
+def _live_sensors(latest: Mapping[str, Message], now: float) -> Iterator[Sensor]:
+    """Yield the live values of a station that sends samples."""
+    if live := latest.get("live"):
+        measured = measured_now(live, now)
+        for pollutant in live["pollutants"]:
+            seen, name = measured.get(pollutant, {}), f"{DISPLAY_NAMES[pollutant]} live"
+            about = _pick(seen, "label", "quality", "flags", "last_sample")
+            yield Sensor(f"{pollutant}_live", name, CONCENTRATIONS[pollutant] | MEASURED, seen.get("value"), about)
 
 
 def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Message], field: str) -> Iterator[Sensor]:

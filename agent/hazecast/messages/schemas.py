@@ -17,12 +17,14 @@ from hazecast.air.readings import STATUSES
 from hazecast.messages.alert import AlertMessage
 from hazecast.messages.forecast import ForecastMessage
 from hazecast.messages.health import AgentMessage, HealthMessage
+from hazecast.messages.live import LiveMessage
 from hazecast.messages.now import NowMessage
 from hazecast.messages.openapi import openapi
 from hazecast.messages.outlook import OutlookMessage
 from hazecast.messages.topics import agent_topic, station_topic
 
 MESSAGES: dict[str, type] = {
+    "live": LiveMessage,
     "now": NowMessage,
     "forecast": ForecastMessage,
     "outlook": OutlookMessage,
@@ -44,6 +46,7 @@ class Channel:
 
 
 CHANNELS = {
+    "live": Channel(station_topic("{station}", "live"), "live", "The last ten minutes of samples."),
     "now": Channel(station_topic("{station}", "now"), "now", "The last hour, graded."),
     "forecast": Channel(station_topic("{station}", "forecast"), "forecast", "The next six hours."),
     "outlook": Channel(station_topic("{station}", "outlook"), "outlook", "The next three days."),

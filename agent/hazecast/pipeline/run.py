@@ -34,6 +34,7 @@ from hazecast.pipeline.grading import (
     grade_forecasts,
     grade_hours,
 )
+from hazecast.pipeline.live import LiveStages
 
 
 class Pipeline:
@@ -157,6 +158,15 @@ class StationResult:
     def forecast_index(self) -> ForecastIndex:
         return self._stages.forecast_index[self._place]
 
+    def revised_forecast(self, live: LiveStages | None) -> tuple[GradedForecasts, ForecastIndex, dict[str, float]]:
+        """Return the forecast as the last minutes leave it, and the level for which each pollutant was revised."""
+        revised, levels = live.revised(self.forecasts) if live else (self.forecasts, {})
+        if not levels:
+            return self.forecasts, self.forecast_index, levels
+        forecasts, expected = grade_forecasts(self.standard, revised[None]), self._stages.batch.expected(self.origins)
+        index = forecast_index(self.standard, self.checked.hours.stations(None), forecasts, expected[None, self._place])
+        return forecasts[0], index[0], levels
+
     def empty_forecast(self) -> tuple[GradedForecasts, ForecastIndex]:
         """Return a forecast of nothing from the last hour, to replace one whose data has been withdrawn."""
         hours, model = self.checked.hours.stations(None), self._stages.pipeline.forecaster.model
@@ -196,11 +206,21 @@ class StationResult:
         """Return what each of `rows`, with its forecast, says about a rule that applies to the station."""
         return self._stages.evidence(rule, rows)[self._place]
 
-    def alerts(self, rules: Iterable[Rule], state: AlertState, now: float) -> tuple[AlertState, list[AlertEvent]]:
+    def alerts(
+        self, rules: Iterable[Rule], state: AlertState, now: float, live: LiveStages | None = None
+    ) -> tuple[AlertState, list[AlertEvent]]:
         """Return the station's alert state at `now`, and the events that lead to it from `state`."""
         name, rules = self.station.id, list(rules)
         state, events = evaluate_alerts(
-            name, rules, state, self.checked, self.evidence, self.standard, self.expected, now
+            name,
+            rules,
+            state,
+            self.checked,
+            self.evidence,
+            self.standard,
+            self.expected,
+            now,
+            live.evidence if live else None,
         )
         return state, [self._with_cause(event, rules) for event in events]
 

@@ -157,6 +157,7 @@ class Agent:
             self._reports.waiting or self._has_work(session, self._clock()) or self._buffer.should_flush()
         ):
             self._save(session)
+        session.live.hear(self._buffer.preview(self._registry), self._clock())
         if burst and not self._burst_limit.expired:
             return BURST_PAUSE  # the broker drops what overflows its queue, so that is emptied first
         self._burst_limit.restart()
@@ -176,10 +177,14 @@ class Agent:
         self._sender.send(session.store.outbox)
         for topic, payload in session.worker.take_transient_messages():
             self._connection.send_once(topic, payload)
-        return min(session.worker.idle_for(now), POLL_SECONDS)
+        if session.live.idle_for(now) == 0:
+            session.live.work(now, self._buffer.samples)
+        for topic, payload in session.live.take_messages(self._connection.send_capacity):
+            self._connection.send(topic, payload)
+        return min(session.worker.idle_for(now), session.live.idle_for(now), POLL_SECONDS)
 
     def _save(self, session: StoreSession) -> None:
-        session.recorder.record(self._buffer.messages)
+        session.live.hear(session.recorder.record(self._buffer.messages), self._clock())
         self._reports.save(session.store, session.worker.neighbours)
         self._connection.acknowledge(routed.message for routed in self._buffer.messages)
         self._buffer.clear()

@@ -24,6 +24,8 @@ class AgentHealth:
     rejected: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(REASONS, 0)))
     station_rejected: dict[str, Counter[str]] = field(default_factory=dict)
     last_rejection: dict[str, str] = field(default_factory=dict)
+    live: dict[str, bytes] = field(default_factory=dict)  # each station's newest `live` message, which is never stored
+    delays: dict[str, float] = field(default_factory=dict)  # each station's `LiveAir.delay`
     problems: dict[str, str] = field(default_factory=dict)  # by part: broker, storage, database, model, agent
     _logged: dict[str, tuple[float, int]] = field(default_factory=dict)
 

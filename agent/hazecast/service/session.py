@@ -7,6 +7,7 @@ from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.hourly.worker import Worker
 from hazecast.service.ingest.recorder import Recorder
+from hazecast.service.live.monitor import LiveMonitor
 from hazecast.service.timing import EARLIEST
 from hazecast.storage.store import Store
 
@@ -31,12 +32,14 @@ class StoreSession:
             raise
         self.recorder = Recorder(store, registry, health)
         self.worker = Worker(config, store, registry, models, health)
+        self.live = LiveMonitor(config, store, registry, self.worker, health)
 
     def work(self, now: float, *, clock_step: float, periodic: bool) -> None:
         """Do one slice of the work that is due, inside the caller's transaction."""
         if clock_step:
             self._clock_repair.after_step(clock_step, now)
             self.worker.neighbours.reload(now)
+            self.live.on_clock_step()
         if now < EARLIEST:
             return
         if periodic:

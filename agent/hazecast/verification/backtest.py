@@ -1,19 +1,21 @@
 """Runs the pipeline over a station's history, and sets what the agent would have said beside what was observed."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from hazecast.air.hours import HOUR, Hours, rfc3339
 from hazecast.air.quality import Checked
+from hazecast.air.samples import Samples
 from hazecast.alerts.rules import INDEX, Rule, Threshold, threshold_of
 from hazecast.aqi.standards import Standard
 from hazecast.arrays import Ints
 from hazecast.errors import InputError
 from hazecast.pipeline.batch import StationInfo
 from hazecast.pipeline.run import Pipeline, StationResult
+from hazecast.verification.early import EarlyScore, minutes_of, score_early
 from hazecast.verification.outlooks import OutlookCases, outlook_cases
 from hazecast.verification.scores import ForecastCases, forecast_cases
 from hazecast.verification.watches import RuleScore, score_rule
@@ -26,6 +28,7 @@ class Backtest:
     result: StationResult
     thresholds: dict[Rule, Threshold]
     learned: tuple[float, float] | None = None  # the first and the last hour of a site model's training data
+    samples: Mapping[str, Samples] = field(default_factory=dict)  # of a sub-hourly file
 
     @property
     def caveat(self) -> str:
@@ -66,11 +69,23 @@ class Backtest:
     @cached_property
     def rules(self) -> list[tuple[Rule, Threshold, RuleScore]]:
         """How each rule would have done, unless it is about a pollutant that the station lacks."""
-        rows = range(int(self.result.origins[0]), int(self.result.origins[-1]) + 1)
         return [
-            (rule, threshold, score_rule(self.result.evidence(rule, rows), rule.probability))
+            (rule, threshold, score_rule(self.result.evidence(rule, self._rows), rule.probability))
             for rule, threshold in self.thresholds.items()
             if rule.pollutant in (INDEX, *self._measured)
+        ]
+
+    @cached_property
+    def early_alerts(self) -> list[tuple[Rule, Threshold, EarlyScore]]:
+        """How those rules would have done with the samples too, if there are any."""
+        result = self.result
+        if (minutes := minutes_of(self.samples, result.checked)) is None:
+            return []
+        return [
+            (rule, threshold, score_early(threshold, result.standard, rule.probability, seen, minutes))
+            for rule, threshold, _ in self.rules
+            if rule.window == 1 and rule.pollutant in (INDEX, *self.samples)
+            for seen in [result.evidence(rule, self._rows)]
         ]
 
     @cached_property
@@ -80,6 +95,10 @@ class Backtest:
         if not result.standard.has_index:
             return None
         return outlook_cases(result.outlooks, hours, result.standard, self._measured, hours.time(result.rows.start))
+
+    @property
+    def _rows(self) -> range:
+        return range(int(self.result.origins[0]), int(self.result.origins[-1]) + 1)
 
     @property
     def _measured(self) -> tuple[str, ...]:
@@ -92,6 +111,7 @@ def run_backtest(
     rules: Iterable[Rule] = (),
     since: float | None = None,
     station: StationInfo | None = None,
+    samples: Mapping[str, Samples] | None = None,
 ) -> Backtest:
     """Return the backtest from each hour that starts at `since` or later. Earlier hours serve only as history."""
     first = 0 if since is None else int(np.searchsorted(raw.times, since))
@@ -102,4 +122,4 @@ def run_backtest(
         raise InputError(f"the last valid hour is {rfc3339(observed.last, raw.zone)}; give an earlier `since=`")
     everywhere = (rule.model_copy(update={"stations": None}) for rule in rules)
     thresholds = {rule: threshold_of(rule, pipeline.standard) for rule in everywhere}
-    return Backtest(result, thresholds, pipeline.bundle.site_span if pipeline.bundle else None)
+    return Backtest(result, thresholds, pipeline.bundle.site_span if pipeline.bundle else None, samples or {})

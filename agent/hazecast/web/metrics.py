@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, product
 
 from hazecast import __version__
+from hazecast.air.quantities import POLLUTANTS
 from hazecast.field.status.summary import URGENCY, Messages, Summary
 from hazecast.messages.envelope import Message, if_current, parse_time
+from hazecast.messages.live import measured_now
 from hazecast.service.health import AgentHealth
 
 Sample = tuple[str, str, float | None]  # a metric's name, its labels as they are written, and its value
@@ -40,6 +42,8 @@ METRICS = {
     "sensor_faults": "Quantities that were missing, invalid or suspect in the last hour.",
     "index": "The standard's index for the last hour.",
     "concentration_micrograms_per_cubic_metre": "The last hour's mean; CO too is in ug/m3.",
+    "live_concentration_micrograms_per_cubic_metre": "The mean of the last 10 minutes of samples.",
+    "silent_pollutants": "Pollutants whose samples have stopped.",
     "forecast_skill_ratio": "1 - MAE / MAE of persistence, over 30 days.",
     "forecast_skill_issued": "1 if that skill is of the forecasts that were issued, 0 if it is a backtest.",
     "forecast_origin_timestamp_seconds": "The start of the last hour observed; lead 1 begins an hour later.",
@@ -96,11 +100,10 @@ def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterat
     yield "station_current", station, hour is not None
     yield "last_reading_timestamp_seconds", station, summary.last_reading
     yield "sensor_faults", station, len(summary.faults) if hour else None
-    yield "index", station, summary.headline.value if summary.headline else None
-    for pollutant, measured in hour["pollutants"].items() if hour else ():
-        if measured["value"] is not None:
-            micrograms = measured["value"] * MICROGRAMS[measured["unit"]]
-            yield "concentration_micrograms_per_cubic_metre", f'{station},pollutant="{pollutant}"', micrograms
+    yield "index", station, hour["index"]["value"] if hour and hour["index"] else None
+    yield "silent_pollutants", station, len(summary.silent) if "live" in messages or summary.silent else None
+    yield from _concentrations("concentration", station, hour["pollutants"] if hour else {})
+    yield from _concentrations("live_concentration", station, measured_now(messages.get("live"), now))
     for pollutant, recent in messages.get("health", {}).get("skill", {}).items():
         yield "forecast_skill_ratio", f'{station},pollutant="{pollutant}"', recent["skill"]
     if health := messages.get("health"):
@@ -109,6 +112,13 @@ def _station_samples(summary: Summary, messages: Messages, now: float) -> Iterat
         yield from _forecast_samples(station, forecast)
     for state in URGENCY:
         yield "alerts", f'{station},state="{state}"', sum(alert.state == state for alert in summary.alerts)
+
+
+def _concentrations(name: str, station: str, quantities: Message) -> Iterator[Sample]:
+    for pollutant, measured in quantities.items():
+        if pollutant in POLLUTANTS and measured["value"] is not None:
+            micrograms = measured["value"] * MICROGRAMS[measured["unit"]]
+            yield f"{name}_micrograms_per_cubic_metre", f'{station},pollutant="{pollutant}"', micrograms
 
 
 def _forecast_samples(station: str, forecast: Message) -> Iterator[Sample]:

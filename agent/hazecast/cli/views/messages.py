@@ -87,6 +87,8 @@ def forecast_view(message: Message) -> RenderableType:
     notes = ["Median, 80% range, and the likeliest grade (g0 is cleanest) with its chance."]
     if missing := dict.fromkeys(name for hour in message["index"] or [] for name in hour["missing"]):
         notes.append(f"The index lacks {pollutant_names(missing)} in some or all of these hours.")
+    if neighbours := message.get("neighbours"):
+        notes.append(f"With the neighbours {', '.join(neighbours)}.")
     if fallen := [name for name, forecast in pollutants.items() if forecast["method"] == "persistence"]:
         notes.append(f"{pollutant_names(fallen)}: persistence (the last value again), not the model.")
     return Group(

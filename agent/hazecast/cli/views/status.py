@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from hazecast.cli.views.live import live_line
 from hazecast.cli.views.messages import badge, index_line, outlook_view, plain
 from hazecast.field.status.overview import Overview
 from hazecast.field.status.summary import CONDITIONS, Alert, Messages, Summary, agent_trouble
@@ -56,7 +57,7 @@ def _model(messages: Messages) -> str:
 
 def _condition(overview: Overview, summary: Summary, messages: Messages) -> Text:
     if overview.watched(messages) or summary.troubled:
-        return plain(CONDITIONS[summary.condition], CONDITION_STYLES.get(summary.condition, "cyan"))
+        return plain(summary.state_name, CONDITION_STYLES.get(summary.condition, "cyan"))
     return plain("Not watched", "bold red")
 
 
@@ -67,7 +68,13 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
     age = plain(f", {last_heard(summary.last_reading, overview.now)}")
     yield Text.assemble(plain(title, "bold"), ": ", _condition(overview, summary, messages), age)
     yield from map(alert_line, summary.alerts)
-    if hour:
+    for pollutant, since in summary.silent.items():
+        yield plain(
+            f"{quantity_name(pollutant)} has been silent since {datetime.fromisoformat(since):%a %H:%M}.", "bold red"
+        )
+    if live := if_current(messages.get("live"), overview.now):
+        yield plain("Live: ") + live_line(live, overview.now)
+    if hour and summary.condition != "collecting" and (summary.headline or not summary.silent):
         start = plain(f"Hour from {datetime.fromisoformat(hour['time']):%a %H:%M %z}: ")
         yield start + (index_line(hour["index"]) if hour["index"] else plain(f"{hour['standard']} grades"))
         if forecast and any(one["value"] is not None for one in forecast["index"] or ()):
@@ -75,7 +82,9 @@ def _station(overview: Overview, summary: Summary, messages: Messages) -> Iterat
             yield plain("Next six hours: ") + Text(" ").join(ahead)
         yield _pollutant_table(hour, forecast, health.get("skill", {}))
     elif summary.condition == "collecting":
-        yield plain("Waiting for a full hour: it is graded when it ends, if readings cover 45 of its minutes.")
+        due = summary.first_hour_due
+        when = f"the first is due at {datetime.fromisoformat(due):%H:%M}" if due else "it is graded when it ends"
+        yield plain(f"Waiting for a full hour: {when}.")
         if summary.station in overview.newest:
             yield plain(f"Last reading: {overview.newest[summary.station]}")
     else:

@@ -56,11 +56,15 @@ class Overview:
             "data_age": None if summary.last_reading is None else round(self.now - summary.last_reading),
             "model": messages.get("health", {}).get("model"),
             "faults": summary.faults,
+            "silent": summary.silent,
             "alerts": [
                 {"rule": alert.rule, "kind": alert.kind, "state": alert.state, "text": alert.text}
                 for alert in summary.alerts
             ],
-            **{kind: if_current(messages.get(kind), self.now) for kind in ("now", "forecast", "outlook", "health")},
+            **{
+                kind: if_current(messages.get(kind), self.now)
+                for kind in ("live", "now", "forecast", "outlook", "health")
+            },
         }
 
 
@@ -81,23 +85,24 @@ def look(target: Target, station: str | None, now: float) -> Overview:
 
 
 def _from_store(target: Target, config: Config, only: str | None, now: float) -> Overview:
-    overview = Overview(str(config.state_dir / FILE_NAME), now)
+    overview, published = Overview(str(config.state_dir / FILE_NAME), now), Published()
+    try:
+        published = fetch(target, ("live",), only)  # which is never stored
+        _add_agents(overview, target, published)
+    except HazecastError as error:
+        overview.troubles.append(str(error))
+        overview.not_checked.append("whether the agent runs, which only the broker can tell")
     try:
         with Store(config.state_dir, read_only=True) as store:
             registry = StationRegistry(config, store.stations.of_devices())
             for station in [registry.station(only)] if only else registry.stations.values():
-                messages = store.retained.of_station(station.id)
-                summary = stored_summary(store, station, messages, now)
+                messages: Messages = {**store.retained.of_station(station.id), **published.stations.get(station.id, {})}
+                summary = stored_summary(store, station, messages, now, config.standard)
                 overview.stations.append((summary, messages))
                 if summary.condition == "collecting":
                     overview.newest[station.id] = newest_values(store, station, now)
     except sqlite3.Error as error:
         raise HazecastError(f"cannot use {overview.source} ({error}); `hazecast doctor` checks it") from None
-    try:
-        _add_agents(overview, target, fetch(target, ()))
-    except HazecastError as error:
-        overview.troubles.append(str(error))
-        overview.not_checked.append("whether the agent runs, which only the broker can tell")
     return overview
 
 

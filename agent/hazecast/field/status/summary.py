@@ -3,13 +3,17 @@
 A retained message outlives its truth, so nothing here takes one at its word without reading `expires`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from hazecast.air.hours import HOUR
-from hazecast.field.words import ago, pollutant_names
+from hazecast.air.quantities import POLLUTANTS
+from hazecast.aqi.standards import Standard
+from hazecast.field.status.headline import Headline, choose_headline
+from hazecast.field.words import ago, fault_text, quantity_name
 from hazecast.messages.envelope import Message, if_current, parse_time
+from hazecast.messages.live import SILENT, present_faults, silent_since
 
 Messages = Mapping[str, Message]  # by the topic's levels after the station: now, health, alert/smog...
 Condition = Literal["ok", "faulty", "maintenance", "collecting", "stale", "no_data"]
@@ -26,17 +30,6 @@ URGENCY = {"warning": 3, "unknown": 2, "watch": 1}
 
 
 @dataclass(frozen=True, slots=True)
-class Headline:
-    """The index or, where the standard gives none, the worst grade, which has no `value`."""
-
-    value: int | None
-    level: int
-    name: str
-    colour: str
-    cause: str
-
-
-@dataclass(frozen=True, slots=True)
 class Alert:
     """One rule's alert, as it stands now."""
 
@@ -48,7 +41,7 @@ class Alert:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """How a station is doing. `headline` is None unless its last hour is current; `alerts` has the worst first."""
+    """How a station is doing. `headline` is None unless its air is being measured; `alerts` has the worst first."""
 
     station: str
     name: str
@@ -57,6 +50,22 @@ class Summary:
     headline: Headline | None
     alerts: tuple[Alert, ...]
     faults: Mapping[str, list[str]]
+    suspect: Collection[str]  # the faulty quantities whose values are used all the same
+    silent: Mapping[str, str]  # pollutants whose samples have stopped, with the time of the last
+    maintenance_until: str | None
+    first_hour_due: str | None
+
+    @property
+    def state_name(self) -> str:
+        return "Silent" if self.condition == "stale" and self.silent else CONDITIONS[self.condition]
+
+    @property
+    def fault_lines(self) -> list[str]:
+        return [f"{quantity_name(quantity)} {self.verdict(quantity)}" for quantity in self.faults]
+
+    def verdict(self, quantity: str) -> str:
+        """Return whether a faulty quantity is still used, and what is wrong with it."""
+        return f"{'suspect' if quantity in self.suspect else 'unusable'}: {fault_text(self.faults[quantity])}"
 
     @property
     def air_alert(self) -> str | None:
@@ -67,49 +76,48 @@ class Summary:
         return self.condition in ("faulty", "stale", "no_data")
 
 
-def summarise(station: str, messages: Messages, now: float, heard: float | None = None, name: str = "") -> Summary:
+def summarise(
+    station: str,
+    messages: Messages,
+    now: float,
+    heard: float | None = None,
+    name: str = "",
+    standard: Standard | None = None,
+) -> Summary:
     """Return a station's summary. The store's last reading (`heard`) and its `name` may be newer than `health`."""
-    health, last_hour = messages.get("health", {}), messages.get("now")
-    times = [
-        heard,
-        parse_time(health["last_reading"]) if health.get("last_reading") else None,
-        parse_time(last_hour["time"]) if last_hour else None,
-    ]
-    last_reading = max((time for time in times if time is not None), default=None)
-    hour = if_current(last_hour, now)
-    headline = headline_of(hour) if hour else None
-    alerts = _open_alerts(messages, now)
-    faults = health.get("faults", {}) if hour else {}
+    health, last_hour, live = messages.get("health", {}), messages.get("now"), messages.get("live")
+    if live and last_hour and parse_time(last_hour["time"]) > parse_time(live["expires"]):
+        live = None  # a retained one, from before the station went over to hourly means
+    samples = {**live["pollutants"], **live["weather"]} if live else {}
+    times = [health.get("last_reading"), last_hour and last_hour["time"], *(s["last_sample"] for s in samples.values())]
+    last_reading = max([*(parse_time(time) for time in times if time), *([heard] if heard else [])], default=None)
 
+    hour, alerts = if_current(last_hour, now), _open_alerts(messages, now)
+    silent = {q: since for q, since in health.get("silent", {}).items() if q not in samples} | silent_since(live, now)
+    warnings = [messages[f"alert/{one.rule}"] for one in alerts if (one.kind, one.state) == ("pollution", "warning")]
+    headline = choose_headline(hour, if_current(live, now), silent, warnings, standard)
+    faults = present_faults(health.get("faults", {}) if hour else {}, live, now) | {q: [SILENT] for q in silent}
+    seen = {**hour["pollutants"], **hour["weather"]} if hour else {}
+    usable = {q for q, one in seen.items() if one["value"] is not None}
+    suspect = {q for q in faults if q in usable and samples.get(q, seen[q])["value"] is not None} - silent.keys()
+
+    until = health.get("maintenance_until")
+    until = until if until and now < parse_time(until) else None
     condition: Condition
-    if health.get("maintenance_until") and now < parse_time(health["maintenance_until"]):
+    if until and faults.keys() <= set(health.get("maintained", faults)):
         condition = "maintenance"
     elif last_reading is None:
         condition = "no_data"
-    elif hour is None:
-        condition = "collecting" if now - last_reading < HOUR else "stale"
-    elif faults or not _has_pollutant(hour) or any(alert.kind == "sensor" for alert in alerts):
+    elif not if_current(live, now) and (silent or (hour is None and now - last_reading >= HOUR)):
+        condition = "stale"
+    elif faults or (hour and any(alert.kind == "sensor" for alert in alerts) and not health.get("first_hour_due")):
         condition = "faulty"
+    elif usable.isdisjoint(POLLUTANTS):
+        condition = "collecting" if hour is None or headline else "faulty"
     else:
         condition = "ok"
-    return Summary(station, name or health.get("name", station), condition, last_reading, headline, alerts, faults)
-
-
-def _has_pollutant(hour: Message) -> bool:
-    return any(measured["value"] is not None for measured in hour["pollutants"].values())
-
-
-def headline_of(hour: Message) -> Headline | None:
-    """Return the headline of a `now` message."""
-    index = hour["index"]
-    if index and index["value"] is not None:
-        cause = pollutant_names(index["primary"])
-        return Headline(index["value"], index["level"], index["name"], index["colour"], cause)
-    graded = {name: one for name, one in hour["pollutants"].items() if one["grade"] is not None}
-    if not graded:
-        return None
-    name, worst = max(graded.items(), key=lambda item: item[1]["grade"])
-    return Headline(None, worst["grade"], worst["name"], worst["colour"], pollutant_names([name]))
+    name, due = name or health.get("name", station), health.get("first_hour_due")
+    return Summary(station, name, condition, last_reading, headline, alerts, faults, suspect, silent, until, due)
 
 
 def alert_as_it_stands(message: Message, now: float) -> Alert:
@@ -121,11 +129,8 @@ def alert_as_it_stands(message: Message, now: float) -> Alert:
 
 
 def _open_alerts(messages: Messages, now: float) -> tuple[Alert, ...]:
-    alerts = [
-        alert_as_it_stands(message, now)
-        for kind, message in messages.items()
-        if kind.startswith("alert/") and message["state"] != "clear"
-    ]
+    found = [message for kind, message in messages.items() if kind.startswith("alert/") and message["state"] != "clear"]
+    alerts = [alert_as_it_stands(message, now) for message in sorted(found, key=lambda one: -(one["grade"] or 0))]
     return tuple(sorted(alerts, key=lambda alert: (alert.kind == "sensor", -URGENCY[alert.state])))
 
 

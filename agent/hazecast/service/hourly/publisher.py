@@ -1,7 +1,10 @@
 """Loads stations' stored hours, runs the pipeline on them in batches, and puts the results in the outbox."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import tzinfo
+
+from pydantic_core import from_json
 
 from hazecast.air.closing import ClosedHour
 from hazecast.air.hours import HOUR, Hours, is_current
@@ -14,16 +17,19 @@ from hazecast.messages.envelope import Message, encode, if_current
 from hazecast.messages.forecast import forecast_message
 from hazecast.messages.health import SkillSource, health_message
 from hazecast.messages.home_assistant import home_assistant
+from hazecast.messages.live import live_message, sample_health
 from hazecast.messages.now import now_message
 from hazecast.messages.outlook import outlook_message
 from hazecast.messages.topics import station_topic
 from hazecast.pipeline.batch import StationBatch, StationInfo
+from hazecast.pipeline.live import LiveStages
 from hazecast.pipeline.run import Pipeline, StationResult
 from hazecast.service.announcing import announce_alert
 from hazecast.service.health import AgentHealth
 from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.identity import agent_id
 from hazecast.service.neighbours.directory import NeighbourDirectory
+from hazecast.storage.live import load_live_air
 from hazecast.storage.stations import StationStatus
 from hazecast.storage.store import Store
 from hazecast.verification.record import SKILL_HOURS, issued_skill
@@ -45,7 +51,7 @@ class StationPublisher:
         batches: dict[tuple[Pipeline, tzinfo, int], list[Station]] = {}
         for station in stations:
             if (last := store.hours.last_hour(station.id, now)) is None:
-                self._publish_health(station, None, StationStatus(), now)
+                self._publish_before_first_hour(station, now)
             else:
                 batches.setdefault((self._models.pipeline(station.id), station.zone, last), []).append(station)
 
@@ -60,11 +66,13 @@ class StationPublisher:
     def renew_health(self, station: Station, now: float) -> None:
         """Publish `health` alone, which is all that can change while the stored hours and the clock's hour do not."""
         last = self._store.hours.last_hour(station.id, now)
-        self._publish_health(station, last, self._store.stations.status(station.id), now)
+        self._publish_health(station, last, self._store.stations.status(station.id), now, self._live(station, now))
 
     def publish_home_assistant(self, station: Station, now: float) -> tuple[str, bytes]:
         """Queue the station's discovery, and return its state. That is never queued: late, it would look fresh."""
         config, latest = self._config, self._store.retained.of_station(station.id)
+        if live := self._health.live.get(station.id):
+            latest["live"] = from_json(live, cache_strings="keys")
         discovery, (topic, state) = home_assistant(
             station.id, station.name, self._agent, config.standard, config.rules, latest, now
         )
@@ -78,10 +86,23 @@ class StationPublisher:
         )
         return StationInfo(station.id, station.config.pollutants, scores, neighbours)
 
+    def _live(self, station: Station, now: float) -> LiveStages | None:
+        air = load_live_air(self._store, station, now, self._health.delays.get(station.id, 0))
+        return LiveStages(air, self._config.standard, station.zone) if air else None
+
+    def _publish_before_first_hour(self, station: Station, now: float) -> None:
+        if live := self._live(station, now):
+            no_hours = self._store.hours.span(station.id, live.hour - HOUR, 1, station.zone)
+            result = self._models.pipeline(station.id).run_one(no_hours, station=StationInfo(station.id))
+            self._store.stations.save(station.id, self._publish_alerts(station, result, now, live), StationStatus())
+        self._publish_health(station, None, StationStatus(), now, live)
+
     def _publish_result(self, station: Station, result: StationResult, now: float, *, include_daily: bool) -> None:
         store, last, zone = self._store, result.checked.hours.last, station.zone
         before, closed = store.stations.status(station.id), store.hours.get(station.id, last)[0] or ClosedHour()
-        origin = before.forecast_origin
+        origin, live = before.forecast_origin, self._live(station, now)
+        if live:  # the stored faults are those of the run before
+            live = replace(live, air=replace(live.air, last_faults=result.checked.reasons(-1)))
         if is_current(last, now):
             message = now_message(
                 station.id,
@@ -93,34 +114,43 @@ class StationPublisher:
                 station.config.position,
             )
             self._queue(station, "now", message)
-            origin = self._publish_forecast(station, result, origin, now)
-        alerts = self._publish_alerts(station, result, now)
+            origin = self._publish_forecast(station, result, origin, now, live)
+        alerts = self._publish_alerts(station, result, now, live)
         if include_daily and (outlook := outlook_message(station.id, result.outlooks, result.standard, zone, now)):
             self._queue(station, "outlook", if_current(outlook, now))
         skill, source = self._skill(station, result) if include_daily else (before.skill, before.skill_source)
         status = StationStatus(_faults(result, closed, alerts), skill, origin, skill_source=source)
-        self._publish_health(station, last, status, now)
+        self._publish_health(station, last, status, now, live)
         store.stations.save(station.id, alerts, status)
         store.stations.save_score_cache(station.id, result.station.scores)
 
-    def _publish_forecast(self, station: Station, result: StationResult, before: int | None, now: float) -> int | None:
+    def _publish_forecast(
+        self, station: Station, result: StationResult, before: int | None, now: float, live: LiveStages | None
+    ) -> int | None:
         """Publish a current forecast, and return the origin of the newest one published."""
+        revised = None
         if len(result.origins) and is_current(result.checked.hours.time(result.origins[0]), now):
-            forecasts, index, neighbours = result.forecasts, result.forecast_index, result.neighbours_used
+            forecasts, index, levels = result.revised_forecast(live)
+            neighbours = result.neighbours_used
+            revised = (live.air.last_sample, levels) if live and levels else None
         elif before is not None and is_current(before, now):
             forecasts, index, neighbours = *result.empty_forecast(), []
         else:
             return before
-        message = forecast_message(station.id, forecasts, index, result.standard, station.zone, now, neighbours)
+        message = forecast_message(
+            station.id, forecasts, index, result.standard, station.zone, now, neighbours, revised
+        )
         self._queue(station, "forecast", message)
         return int(forecasts.origins[0])
 
-    def _publish_alerts(self, station: Station, result: StationResult, now: float) -> AlertState:
+    def _publish_alerts(
+        self, station: Station, result: StationResult, now: float, live: LiveStages | None
+    ) -> AlertState:
         before, unreadable = self._store.stations.alert_state(station.id)
         if unreadable:  # better to announce an episode twice than never to alert again
             lost = f"the stored state of {', '.join(unreadable)} at {station.id} could not be read"
             self._health.report("alerts", f"{lost}; an episode that was open starts again, and notifies again")
-        state, events = result.alerts(self._config.rules, before, now)
+        state, events = result.alerts(self._config.rules, before, now, live)
         for event in events:
             message = alert_message(
                 station.id, event, result.standard, station.zone, now, name=station.name, rules=self._config.rules
@@ -128,10 +158,17 @@ class StationPublisher:
             announce_alert(self._store, self._config, message, now, station)
         return state
 
-    def _publish_health(self, station: Station, last: int | None, status: StationStatus, now: float) -> None:
+    def _publish_health(
+        self, station: Station, last: int | None, status: StationStatus, now: float, live: LiveStages | None
+    ) -> None:
         last_reading = self._store.readings.last_time(station.id, now)
-        if last is not None:
-            last_reading = max(last_reading or 0, min(last + HOUR, now))
+        if last is not None and (last_reading or 0) < last:  # the hour was imported
+            last_reading = min(last + HOUR, now)
+        samples = None
+        if live:
+            said = self._store.retained.last(station_topic(station.id, "health")) or {}
+            seen = live_message(station.id, live.air, live.standard, station.zone)
+            samples = sample_health(seen, live.air, live.hour, status.faults, said.get("silent", {}))
         bundle, spans = self._models.pipeline(station.id).bundle, self._store.hours.maintenance(station.id, now, now)
         message = health_message(
             station.id,
@@ -139,7 +176,7 @@ class StationPublisher:
             zone=station.zone,
             last_reading=last_reading,
             last_hour=last,
-            faults=status.faults,
+            faults=samples.faults if samples else status.faults,
             maintenance_until=max((span.stop for span in spans), default=None),
             rejected=self._health.station_rejected.get(station.id, {}),
             last_rejection=self._health.last_rejection.get(station.id),
@@ -148,6 +185,8 @@ class StationPublisher:
             skill=status.skill,
             skill_source=status.skill_source,
             issued=now,
+            maintained={quantity for span in spans for quantity in span.quantities},
+            samples=samples,
         )
         self._queue(station, "health", message)
 

@@ -54,6 +54,12 @@ class Worker:
     def republish_all(self) -> None:
         self._to_republish = dict.fromkeys(self._stations)
 
+    def republish(self, station: str) -> None:
+        self._to_republish = {station: None} | self._to_republish
+
+    def renew_health(self, station: str) -> None:
+        self._to_renew[station] = None
+
     def take_transient_messages(self) -> list[tuple[str, bytes]]:
         """Return the topics and payloads that are to be sent now or never."""
         messages, self._transient_messages = self._transient_messages, []
