@@ -16,6 +16,7 @@ from hazecast.notifications.news import Heard, after_telling, follow, is_news
 from hazecast.notifications.wording import notification
 from hazecast.service.delivery.queue import queue_what_holds, record_delivery, take_news
 from support.alert_scenario import AlertScenario
+from support.factories import NEW_YEAR
 from support.harness import NOON, ONE_STATION, SMOG_RULE, Agent, hourly
 from support.offline import OfflineAgent
 from support.services import SECRET, route
@@ -79,6 +80,16 @@ def test_no_onset_and_no_all_clear_is_left_out(air):
             assert (hour, state) in said
         if state == "clear" and [one for at, one in said if at < hour][-1:] == ["warning"]:
             assert (hour, state) in said
+
+
+@pytest.mark.parametrize("lull", [60, (60, 100)])
+def test_a_warning_from_the_last_minutes_is_never_left_out(lull):
+    said, yard = told([80, lull, 81])
+    heard, (*before, last) = Heard(), yard.sent()
+    for hour, message in enumerate(before):
+        heard = after_telling(follow(heard, message), message, NEW_YEAR + hour * HOUR)
+    assert (2, "warning") not in said
+    assert is_news(follow(heard, last), last | {"minutes": 8}, NEW_YEAR + 3 * HOUR)
 
 
 class Routed(OfflineAgent):

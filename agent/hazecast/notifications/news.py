@@ -82,7 +82,8 @@ def is_news(heard: Heard, message: Message, now: float, *, everything: bool = Fa
 
 def _warning_is_news(heard: Heard, message: Message) -> bool:
     if heard.warned:
-        onset = heard.onset > heard.hour and heard.notifying > heard.sequence
+        sudden = bool(message.get("minutes"))  # the last minutes raise a warning only well above the level
+        onset = (sudden or heard.onset > heard.hour) and heard.notifying > heard.sequence
         return onset or message["episode"] != heard.episode or (message["grade"] or 0) > heard.grade
     just_cleared = heard.state == "clear" and 0 <= _hour(message) - heard.hour <= QUIET and heard.onset <= heard.hour
     near = message["value"] is not None and message["value"] <= NEAR * message["above"]
