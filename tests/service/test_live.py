@@ -7,7 +7,9 @@ import pytest
 
 from hazecast.air.closing import Maintenance
 from hazecast.air.hours import HOUR
+from hazecast.field.status.stored import station_messages
 from hazecast.messages.envelope import parse_time
+from hazecast.messages.home_assistant import home_assistant
 from hazecast.service.history import begin_maintenance
 from support.harness import NOON, ONE_STATION, SMOG_RULE, hourly
 from support.sampling import SampledAgent, clean, sample
@@ -59,10 +61,10 @@ def test_sustained_smoke_warns_within_ten_minutes(agent, interval):
 
 
 @pytest.mark.parametrize("standard", ["us-epa", "cn-2026", "in-naqi", "uk-daqi", "eu-eea"])
-def test_the_default_rule_warns_in_a_stations_first_hour(tmp_path, standard):
+def test_one_default_rule_warns_in_a_stations_first_hour(tmp_path, standard):
     with SampledAgent(tmp_path, ONE_STATION, standard) as agent:
         agent.play(range(30, 40), smoke)
-        assert warnings(agent, "index") == [37]
+        assert warnings(agent, "index") + warnings(agent, "pm25") == [37]
 
 
 def test_the_closed_hour_carries_the_episode_on_and_clean_air_ends_it(agent):
@@ -201,6 +203,17 @@ def test_health_says_since_when_a_sensor_is_silent_and_that_it_is_back(agent):
     assert (health["status"], health["silent"]) == ("faulty", {"pm25": "2026-01-01T12:34:00+00:00"})
     agent.play(range(362, 365), temperature=8)
     assert "silent" not in agent.last("health")
+
+
+def test_home_assistant_has_live_values_and_no_all_clear_from_a_silent_sensor(agent):
+    def state(minute):
+        latest = station_messages(agent.store, agent.registry.station("yard"), agent.health.live)
+        config = agent.config
+        return home_assistant("yard", "Yard", "a", config.standard, config.rules, latest, NOON + 60 * minute)[1][1]
+
+    agent.play(range(35), 12)
+    assert (state(35)["pm25_live"]["value"], state(35)["alert_smog"]["value"]) == (12, "clear")
+    assert (state(40)["pm25_live"]["value"], state(40)["alert_smog"]["value"]) == (None, None)
 
 
 def test_a_logger_that_uploads_every_half_hour_is_not_silent_in_between(tmp_path):

@@ -112,18 +112,22 @@ class EarlyAssessment:
         return int(grades_of(self._threshold, self._standard, values.ravel()).max(initial=-1))
 
     def _measure(self, values: Floats) -> Floats:
-        """Return what the threshold is compared with, for concentrations [..., pollutant]."""
+        """Return what the threshold is compared with, for concentrations [..., pollutant].
+
+        Minutes say too little about a mean of many hours, so a rule or a scale with such a mean gets none.
+        """
         threshold = self._threshold
-        if threshold.pollutant != INDEX:  # minutes say too little about a mean of several hours
-            own = np.array([name == threshold.pollutant and threshold.window == 1 for name in POLLUTANTS])
-            return np.where(own, values, np.nan)
-        return steady_sub_indices(self._standard, values)
+        if threshold.pollutant == INDEX:
+            return steady_sub_indices(self._standard, values, without=("8h", "24h"))
+        own = np.array([name == threshold.pollutant and threshold.window == 1 for name in POLLUTANTS])
+        return np.where(own, values, np.nan)
 
 
-def steady_sub_indices(standard: Standard, values: Floats) -> Floats:
-    """Return the sub-indices that concentrations [..., pollutant] would have if they lasted."""
+def steady_sub_indices(standard: Standard, values: Floats, without: Sequence[str] = ()) -> Floats:
+    """Return the sub-indices that lasting concentrations [..., pollutant] would have, `without` some averages."""
     scales = standard.hourly
     totals, present = scales.millionths(values.reshape(-1, len(POLLUTANTS)).T[scales.columns])
+    present[[average in without for average in scales.averages]] = False
     return sub_indices_of_means(scales, totals, np.ones_like(totals), present).values.reshape(values.shape)
 
 
