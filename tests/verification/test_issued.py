@@ -72,9 +72,7 @@ def test_an_undisturbed_agent_scores_as_the_backtest_does(lived, hazecast, tmp_p
     for ours, theirs in zip(yard["scores"] + yard["alerts"], backtest["scores"] + backtest["alerts"], strict=True):
         for key, value in theirs.items():  # quantiles have 3 decimals, and rounded chances can tip a grade
             close = (
-                pytest.approx(value, abs=0.025 if key == "accuracy" else 0.001)
-                if isinstance(value, float)
-                else value
+                pytest.approx(value, abs=0.025 if key == "accuracy" else 0.001) if isinstance(value, float) else value
             )
             assert ours[key] == close, (key, ours)
     assert [row["lead"] for row in yard["outlook_scores"]] == [1, 2, 3]

@@ -13,12 +13,12 @@ from typing import Any, get_args
 
 from hazecast import __version__
 from hazecast.air.hours import HOUR
-from hazecast.air.quantities import DISPLAY_NAMES
+from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS
 from hazecast.alerts.rules import INDEX, SENSOR_RULE, Rule
 from hazecast.aqi.standards import Standard
 from hazecast.messages.envelope import Message, if_current, parse_time
 from hazecast.messages.health import Status
-from hazecast.messages.live import measured_now
+from hazecast.messages.live import measured_now, silent_since
 from hazecast.messages.topics import ROOT, agent_topic
 
 EXPIRE_AFTER = 180  # seconds: three missed renewals
@@ -63,11 +63,17 @@ def home_assistant(
     current = {kind: message for kind, message in latest.items() if if_current(message, now)}
     pollutants = latest.get("now", {}).get("pollutants", {})
     subjects = {rule.id: rule.pollutant for rule in rules if rule.applies_to(station)} | {SENSOR_RULE: INDEX}
+    hour, silent = current.get("now", {}).get("pollutants", {}), silent_since(latest.get("live"), now)
+    seen = {name: one for name, one in hour.items() if name not in silent} | measured_now(latest.get("live"), now)
+    observed = [name for name in POLLUTANTS if seen.get(name, {}).get("value") is not None]
     sensors = [
         *(_index_sensors(standard, current, now) if standard.has_index else ()),
         *(sensor for each in pollutants for sensor in _pollutant_sensors(each, standard, current, now)),
         *_live_sensors(latest, now),
-        *(_alert_sensor(rule, subject, latest.get(f"alert/{rule}"), current) for rule, subject in subjects.items()),
+        *(
+            _alert_sensor(rule, subject, latest.get(f"alert/{rule}"), current, observed)
+            for rule, subject in subjects.items()
+        ),
         *_health_sensors(current.get("health", {})),
     ]
     device = f"{ROOT}_{_safe(station)}"
@@ -153,12 +159,12 @@ def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Messag
     yield Sensor(f"{key}_peak", f"{name} forecast peak", settings, peak.get(field), peak)
 
 
-def _alert_sensor(rule: str, subject: str, last: Message | None, current: Mapping[str, Message]) -> Sensor:
+def _alert_sensor(
+    rule: str, subject: str, last: Message | None, current: Mapping[str, Message], observed: Sequence[str]
+) -> Sensor:
     """Return a rule's sensor. Without an open episode it is clear only while its air is observed."""
     alert = current.get(f"alert/{rule}", {})
-    pollutants = current.get("now", {}).get("pollutants", {})
     if last is None or last["state"] == "clear":
-        observed = [name for name, seen in pollutants.items() if seen["value"] is not None]
         state = "clear" if any(subject in (name, INDEX) for name in observed) else None
     else:
         state = alert.get("state") if last["state"] != "unknown" else None
