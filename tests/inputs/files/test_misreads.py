@@ -91,6 +91,9 @@ def test_all_that_is_missing_is_asked_for_at_once(read, refusal):
 
 def test_a_gas_without_a_unit_is_ours_only_under_a_station_file_s_headings(read, refusal):
     assert "--unit no2=UNIT" in refusal(column("NO2", "25"))
+    assert "--unit no2=UNIT" in refusal(column("no2;no;pm1", "25;1;1"))
+    assert "--unit no2=UNIT" in refusal(column("pm25;no2", "9;0.025"))
+    assert read(column("pm25;no2", "9;25"))["no2"] == [25]
     assert read(column("no2;Ozone (ppb)", "25;1").replace("date", "time"))["no2"] == [25]
 
 

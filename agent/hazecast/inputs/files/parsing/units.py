@@ -20,6 +20,7 @@ MEDIANS = {
 }
 MAX_UNIT_LENGTH = 40  # letters
 MIN_CO, MAX_USUAL_CO = 0.02, 80  # mg/m3; the cleanest air on Earth holds twice the first
+PPM_BELOW = 0.25  # a gas that is usually under this is not in ug/m3
 _MICRO_MANGLED = re.compile(r"(?:[^\x00-\x7f]|\?)+g/m(?:[^\x00-\x7f]|[?3])*")  # by a wrong code page
 _AMOUNT = re.compile(r"(?<![\w.])\d[\d.,]* ?(?:pp|[µμum]g|%|°)")
 _MULTIPLE = re.compile(r"(?:[(\[×]|\b(?:in|x)) ?((?:10+|0[.,]0*1) ?(?:pp[bm]|[µμum]g/m.))")  # "in 10 ug/m3"
@@ -73,11 +74,16 @@ def unit_in_title(quantity: str, title: list[list[str]]) -> str | None:
     return None
 
 
-def unit_of_values(quantity: str, values: Floats) -> str:
-    """Return the unit of a series that states none: ours, unless its values rule that out. A gas's is never guessed."""
+def unit_of_values(quantity: str, values: Floats, *, named_as_ours: bool) -> str:
+    """Return the unit of a series that states none: ours, unless its values rule that out.
+
+    A gas in ppb looks like one in ug/m3, so it takes our unit only under a station file's heading.
+    """
     if not len(values) or quantity not in MEDIANS | MOLAR_MASSES:
         return UNITS[quantity]
     median = float(np.median(values))
+    if named_as_ours and quantity in MOLAR_MASSES and (quantity == "co" or not 0 < median < PPM_BELOW):
+        return UNITS[quantity]
     if fitting := [unit for unit, (low, high) in MEDIANS.get(quantity, {}).items() if low < median <= high]:
         return fitting[0]
     raise InputError(f"{quantity} has no unit (its values are around {median:g})")

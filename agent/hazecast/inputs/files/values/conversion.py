@@ -9,7 +9,7 @@ import numpy as np
 from hazecast.air.hourly_means import DECIMALS
 from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES
 from hazecast.air.quantities import POLLUTANTS, UNITS
-from hazecast.air.units import MIXING_RATIOS, MOLAR_MASSES, conversion, convert, scales
+from hazecast.air.units import MIXING_RATIOS, conversion, convert, scales
 from hazecast.arrays import Bools, Floats
 from hazecast.errors import InputError
 from hazecast.inputs.devices.corrections import twins_disagree
@@ -185,8 +185,10 @@ class ValueReader:
             return unit, f" (as {self.profile.publisher} writes it; see `units=`)"
         if self.station_file:
             return UNITS[quantity], ""
-        as_in_station_file = quantity in MOLAR_MASSES and channel.column.name == quantity and self.table.find("time")
-        unit = UNITS[quantity] if as_in_station_file else unit_of_values(quantity, values)
+        # A station file may have gained a column, or had its times renamed, but not both.
+        only_ours = all(column.role or column.name in UNITS for column in self.table.columns)
+        ours = channel.column.name == quantity and (only_ours or self.table.find("time") is not None)
+        unit = unit_of_values(quantity, values, named_as_ours=ours)
         if unit == UNITS[quantity]:
             return unit, " (assumed; see `units=`)"
         return unit, f" (its values are not {UNITS[quantity]}; for another unit, pass {_unit_argument(quantity)})"
