@@ -42,7 +42,7 @@ def test_uplinks_reach_the_agent_and_nothing_is_sent_back(tmp_path):
     bridge = shipped.replace("eu1.cloud.thethings.network:8883", f"127.0.0.1:{far.port}")
     bridge = bridge.replace("/etc/ssl/certs/ca-certificates.crt", str(ca))
     assert "thethings.network" not in bridge
-    acl = (harness.DEPLOY / "mosquitto/acl").read_text() + "user sensor\ntopic write v3/#\n"
+    acl = (harness.DEPLOY / "mosquitto/acl").read_text()
     near = harness.Broker(
         tmp_path / "near", logins(tmp_path / "near", acl, "hazecast", "sensor", "subscriber") + bridge
     )
