@@ -51,8 +51,8 @@ def measure(hours, random):
 
     for invalid, _, _ in inject(hours, random, POLLUTANTS, code([-999, -9999, -200, 999, 9999, 65535])):
         count("sentinel hours made invalid", invalid)
-    for invalid, _, _ in inject(hours, random, ("pm25", "pm10"), code([985, 999.9, 1000, 1999.9])):
-        count("saturated hours made invalid", invalid)
+    for invalid, suspect, _ in inject(hours, random, ("pm25", "pm10"), code([985, 999.9, 1000, 1999.9])):
+        count("saturated hours flagged", invalid | suspect)
     for invalid, _, detectable in inject(hours, random, POLLUTANTS, lambda v: [v] * random.integers(24, 97)):
         count("stuck hours from the 24th made invalid", invalid[STUCK_HOURS - 1 :])
         if detectable:

@@ -108,4 +108,5 @@ def _held_minutes(heard: Ints, hour: int, period: float) -> Ints | None:
     # The last reading also stands for the minutes before the first, so that evenly spaced ones weigh the same.
     held: Ints = np.minimum(np.diff(own, append=own[0] + 60), rhythm)
     needed = SLOW_MINUTES_NEEDED if rhythm > MAX_SAMPLE_MINUTES else MINUTES_NEEDED
-    return held if rhythm > period + 1 and held.sum() >= needed else None
+    unbroken = period > 0 and np.median(gaps) <= period + 1  # means that follow on each other have only lost some
+    return held if held.sum() >= needed and rhythm > 1 and not unbroken else None

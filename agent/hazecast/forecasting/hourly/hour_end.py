@@ -17,13 +17,13 @@ from hazecast.forecasting.distribution import LEADS, LEVELS, PEAK, Q10, Q50, Q90
 FITTED_LEADS = (1, 2, 6)
 CONSTANTS = np.array(
     [
-        [0.5, 0.75, 0.8],  # the share of the network's own move that is kept
-        [0.95, 1.05, 0.65],  # the share of an ordinary departure that carries on
-        [0.0, 0.0, 0.0],  # of the rest of a rise
-        [1.05, 1.3, 1.4],  # of the rest of a fall
+        [0.5, 0.75, 0.85],  # the share of the network's own move that is kept
+        [1.0, 1.0, 0.65],  # the share of an ordinary departure that carries on
+        [0.3, 0.15, 0.05],  # of the rest of a rise
+        [1.0, 1.0, 1.0],  # of the rest of a fall
         [0.65, 0.9, 1.05],  # the factor on the network's spread
-        [1.0, 0.0, 0.0],  # the spread that a departure adds on its own side
-        [0.8, 1.3, 1.25],  # and on the other
+        [0.8, 0.7, 0.5],  # the spread that a departure adds on its own side
+        [0.95, 1.2, 1.1],  # and on the other
     ]
 )
 
