@@ -29,6 +29,8 @@ def test_a_jump_to_full_scale_is_a_watch_and_a_sensor_alert(tmp_path, settings, 
         assert last["pollutants"]["pm25"]["quality"] == "suspect"
         assert (told(agent), told(agent, "sensor")) == (["watch"], ["warning"])
         assert agent.last("alert/sensor")["faults"]["pm25"] == "saturated_abruptly"
+        for rule in ("index", "sensor"):
+            assert "dense smoke or a dirty inlet" in agent.last(f"alert/{rule}")["text"]
 
 
 def test_the_hours_at_full_scale_confirm_no_warning_once_the_inlet_is_cleaned(tmp_path):
