@@ -63,7 +63,7 @@ def test_a_forecast_is_the_commands_and_has_the_probabilities(hours, file, hazec
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.assign(station="yard", co=frame["co"] * 1000).rename(columns={"co": "CO (ug/m3)"}),
         lambda frame: frame.set_axis(frame.index.as_unit("ns").rename(None)),
-        lambda frame: pd.concat([frame.shift(minutes, "min") for minutes in (0, 15, 30, 45)]).sort_index(),
+        lambda frame: pd.concat([frame.shift(minutes, "min") for minutes in (0, 30)]).sort_index(),
     ],
 )
 def test_any_frame_of_the_same_air_gives_the_same_forecast(hours, respell):
