@@ -104,6 +104,18 @@ def test_stations_that_raise_a_rule_together_make_one_notification(start_agent, 
         assert hook.taken[0]["message"].endswith("Also at s1, s0.")
 
 
+def test_people_hear_that_a_station_under_a_warning_is_no_longer_watched(start_agent, listener):
+    with Webhook() as hook:
+        agent = start_agent(SCHOOL + route(hook.url), clock=NOON)
+        report(agent, listener, 0, 90, "warning")
+        hook.titles(1)
+        agent.stop()
+        agent.config.write_text(agent.config.read_text("utf-8").replace('"yard"', '"roof"'), "utf-8")
+        agent.start()
+        hook.titles(2)
+    assert "This is not an all-clear" in hook.taken[1]["message"]
+
+
 def test_a_school_hears_in_the_morning_what_still_holds(start_agent, listener):
     with Webhook() as school, Webhook() as always:
         agent = start_agent(SCHOOL + route(school.url, 'hours = "14:30-18:00"') + route(always.url), clock=NOON)

@@ -20,9 +20,11 @@ _PLACE: dict[str, Any] = {
 _SUMMARY: dict[str, Any] = {
     "condition": {"enum": ["ok", "faulty", "maintenance", "collecting", "stale", "no_data"]},
     "last_reading": _TIME | {"type": ["string", "null"]},
-    "index": {"type": ["integer", "null"], "description": "Of the last hour, while that is current."},
+    "index": {"type": ["integer", "null"], "description": "Null unless the station's data is current."},
     "level": {"type": ["string", "null"], "description": "The name of the index's level, or of the worst grade."},
     "colour": {"type": ["string", "null"]},
+    "live": {"type": "boolean", "description": "`index` and `level` are of the last minutes."},
+    "indicative": {"type": "boolean", "description": "They stand in for the official figure."},
     "alert": {"enum": ["warning", "unknown", "watch", None], "description": "The worst open alert on the air."},
     "url": _TEXT | {"description": "The path of the station's own object."},
 }

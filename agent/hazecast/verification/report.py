@@ -27,7 +27,9 @@ FANS = range(-4 * LEADS, 2 * LEADS, LEADS)  # their origins, in hours from the p
 
 def report_html(backtest: Backtest, name: str, comparisons: Sequence[Comparison] = ()) -> str:
     """Return the page of a backtest of the station or file called `name`."""
-    part = _part(backtest, name, tables.summary(backtest), [tables.comparison_table(comparisons)])
+    part = _part(
+        backtest, name, tables.summary(backtest), [tables.comparison_table(comparisons), tables.early_table(backtest)]
+    )
     return _page("backtest", name, [part])
 
 

@@ -154,6 +154,29 @@ def rule_table(results: Results) -> Table:
     return Table("Alert rules", (*header, "messages\na week"), rows, note)
 
 
+def early_table(backtest: Backtest) -> Table:
+    """Return what a sub-hourly file's samples add to each alert rule."""
+    rows: list[tuple[str, ...]] = [
+        (
+            rule.id,
+            f"{len(score.gains):,}",
+            _number(score.median_gain, ".0f", " min"),
+            f"{score.early_warnings:,}",
+            f"{score.unconfirmed:,}",
+            f"{score.messages:,} ({score.hourly_messages:,})",
+            _number(score.extra_messages, "+.0%"),
+        )
+        for rule, _, score in backtest.early_alerts
+    ]
+    header = ("rule", "strong\nonsets", "warned\nsooner by", "early\nwarnings", "not\nconfirmed", "messages", "more")
+    note = (
+        "A strong onset's hour reaches 1.5 times the level; the time is the median, against that hour's end. An "
+        "early warning is not confirmed if no hour of its episode is above the level. In brackets are the messages "
+        "of closed hours alone."
+    )
+    return Table("Early alerts", header, rows, note)
+
+
 def percent(value: float, decimals: int = 0) -> str:
     """Return a share as a percentage, or a dash for NaN."""
     return _number(value, f".{decimals}%")

@@ -24,6 +24,8 @@ def listed(station: Station, summary: Summary) -> dict[str, Any]:
         "index": headline.value if headline else None,
         "level": headline.name if headline else None,
         "colour": headline.colour if headline else None,
+        "live": bool(headline and headline.live),
+        "indicative": bool(headline and headline.indicative),
         "alert": summary.air_alert,
         "url": f"{STATIONS_PATH}/{quote(station.id)}",
     }

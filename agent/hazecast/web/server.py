@@ -22,7 +22,8 @@ from hazecast.air.quality import LOOKBACK, check
 from hazecast.config.schema import LOOPBACK, Config, WebConfig
 from hazecast.config.stations import Station, StationRegistry
 from hazecast.errors import HazecastError
-from hazecast.field.status.stored import survey
+from hazecast.field.status.stored import station_messages, survey
+from hazecast.field.status.summary import Messages, Summary
 from hazecast.inputs.station_file import station_csv
 from hazecast.messages.envelope import encode
 from hazecast.messages.openapi import HISTORY_HOURS, MAX_HISTORY_HOURS, openapi
@@ -138,15 +139,21 @@ class Site:
             page = self._pages.notice("The data cannot be read yet", str(error))
             return Response(page, status=HTTPStatus.SERVICE_UNAVAILABLE)
 
+    def _survey(self, store: Store, now: float) -> Iterator[tuple[Summary, Messages]]:
+        return survey(self._config, store, self._registry.stations.values(), now, self._agent_health.live)
+
     def _from_store(self, store: Store, path: str, query: dict[str, str]) -> Response:
         stations, now = self._registry.stations, self._clock()
         if path == "/metrics":
-            surveyed = survey(self._config, store, stations.values(), now)
+            surveyed = self._survey(store, now)
             if len(stations) <= metrics.MAX_FORECAST_STATIONS:
-                surveyed = ((summary, store.retained.of_station(summary.station)) for summary, _ in surveyed)
+                live = self._agent_health.live
+                surveyed = (
+                    (summary, station_messages(store, stations[summary.station], live)) for summary, _ in surveyed
+                )
             return Response(metrics.exposition(self._agent_health, len(store.outbox), surveyed, now), metrics.KIND)
         if path == "/" and len(stations) != 1:
-            summaries = [summary for summary, _ in survey(self._config, store, stations.values(), now)]
+            summaries = [summary for summary, _ in self._survey(store, now)]
             return Response(self._pages.overview(summaries, query, now))
         station = next(iter(stations.values())) if path == "/" else stations.get(query.get("id", ""))
         if station is None:
@@ -159,7 +166,7 @@ class Site:
     def _api(self, store: Store, name: str, query: dict[str, str]) -> Response:
         stations, now = self._registry.stations, self._clock()
         if not name:
-            surveyed = survey(self._config, store, stations.values(), now)
+            surveyed = self._survey(store, now)
             entries = (encode(api.listed(stations[summary.station], summary)) for summary, _ in surveyed)
             return Response(b"[%b]" % b",".join(entries), JSON)
         if (station := stations.get(name)) is None:
@@ -167,7 +174,9 @@ class Site:
         hours = query.get("hours", str(HISTORY_HOURS))
         if not re.fullmatch("[0-9]{1,4}", hours) or int(hours) > MAX_HISTORY_HOURS:
             return _json({"error": f"hours takes 0 to {MAX_HISTORY_HOURS}"}, HTTPStatus.BAD_REQUEST)
-        return _json(api.detailed(store, station, store.retained.of_station(station.id), int(hours), now))
+        return _json(
+            api.detailed(store, station, station_messages(store, station, self._agent_health.live), int(hours), now)
+        )
 
     def _cap(self, store: Store, path: str, host: str) -> Response:
         from hazecast.notifications import cap
