@@ -15,7 +15,15 @@ from hazecast.verification.backtest import Backtest
 from hazecast.verification.comparison import Comparison
 from hazecast.verification.outlooks import LeadScore
 from hazecast.verification.report import report_html
-from hazecast.verification.tables import Table, all_tables, comparison_table, rule_columns, score_columns, summary
+from hazecast.verification.tables import (
+    Table,
+    all_tables,
+    comparison_table,
+    early_table,
+    rule_columns,
+    score_columns,
+    summary,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +114,7 @@ class BacktestResult:
 
     def tables(self) -> Iterable[Table]:
         """Return the scores as the tables of text that the command prints."""
-        return [*all_tables(self._backtest), comparison_table(self._comparisons)]
+        return [*all_tables(self._backtest), early_table(self._backtest), comparison_table(self._comparisons)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return all the scores as plain lists and numbers, with NaN for one that is undefined."""
