@@ -24,7 +24,9 @@ def import_neighbours(store: Store, config: Config, network: NetworkFolder, own:
         except InputError:  # a neighbour without history serves all the same, once it reports
             continue
         rows = [
-            row for row in hours.has_pollutant.nonzero()[0] if now - KEPT_DAYS * DAY <= hours.time(row) <= now - HOUR
+            row
+            for row in hours.has_pollutant.nonzero()[0].tolist()
+            if now - KEPT_DAYS * DAY <= hours.time(row) <= now - HOUR
         ]
         if rows:
             with store.transaction():
