@@ -82,7 +82,9 @@ def guarded(tmp_path):
     ("protocol", "writable"),
     [("3.1.1", ()), ("5", ()), ("3.1.1", ("write hazecast/_agent/+", "write hazecast/+/now"))],
 )
-def test_alerts_are_kept_while_the_acl_throws_them_away(tmp_path, guarded, protocol, writable):
+def test_alerts_are_kept_while_the_acl_throws_them_away(tmp_path, guarded, protocol, writable, long):
+    if (writable or protocol == "5") and not long:
+        pytest.skip("waits for a second try; run with --long")
     broker, allow = guarded
     allow("read #", *writable)
     login = f'{LOGIN}\nprotocol = "{protocol}"'

@@ -44,6 +44,22 @@ def test_a_clone_takes_its_own_id_and_both_get_every_reading(tmp_path, broker, l
     assert ("was lost" in original.log) != knows_owner
 
 
+def test_an_old_status_that_the_broker_brings_back_is_no_other_agent(tmp_path, broker, listener):
+    with harness.Line(broker.port) as line, harness.Agent(tmp_path, line.port) as agent:
+        old = listener.expect("_agent/gateway") | {"started": "2020-01-01T00:00:00.000000+00:00"}
+        for connections in (2, 3):
+            listener.heard.clear()
+            line.stop()
+            listener.expect("_agent/gateway", lambda status: status["status"] == "offline")
+            listener.publish("hazecast/_agent/gateway", old, retain=True)
+            line.start()
+            wait_for(lambda: agent.log.count("connected to") == connections)  # noqa: B023
+            listener.expect("_agent/gateway", lambda status: status["status"] == "online" and status != old)
+        listener.send(hourly(last_full_hour(), pm25=9))
+        listener.expect("yard/now")
+    assert "a copy" not in agent.log
+
+
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """Sets the made-up serial number and network adapters that the agent finds."""

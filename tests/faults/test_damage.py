@@ -88,7 +88,7 @@ def test_after_any_flipped_bit_the_database_works_or_is_rebuilt(tmp_path, state,
             recover(folder / "state", lambda: None)
             assert find_damage(folder / "state" / FILE_NAME) is None
         with OfflineAgent(folder, harness.ONE_STATION + harness.SMOG_RULE, now=NOON + 61 * HOUR) as agent:
-            agent.send(hourly(NOON + 60 * HOUR, pm25=200), NOON + 61 * HOUR)
+            agent.send(hourly(NOON + 60 * HOUR, pm25=200), NOON + 61.5 * HOUR)  # a flip may add a pollutant to wait for
             assert agent.last("now")["pollutants"]["pm25"]["value"] == 200
             assert agent.store.hours.hour_before_newest("yard", 50)  # those of the backup, at the least
             short += not agent.store.hours.hour_before_newest("yard", 59)

@@ -77,6 +77,19 @@ def test_a_replaced_gateway_has_the_history_model_id_and_queued_readings(tmp_pat
     assert len({alert["episode"] for alert in listener.messages("yard/alert/smog")}) == 1
 
 
+def test_a_backups_old_all_clear_does_not_replace_a_later_warning(tmp_path):
+    with OfflineAgent(tmp_path, ONE_STATION + SMOG_RULE, now=NOON) as agent:
+        for number, value in enumerate([200] + [5 + n % 3 for n in range(12)]):
+            agent.send(hourly(NOON + number * HOUR, pm25=value), NOON + (number + 1) * HOUR)
+        outbox, topic, clear = agent.store.outbox, "hazecast/yard/alert/smog", agent.last("alert/smog")
+        assert clear["state"] == "clear"
+        for issued, restored in ((NOON + 99 * HOUR, False), (NOON, True)):
+            outbox.delete(range(outbox.last_number() + 1))
+            warning = clear | {"state": "warning", "issued": harness.rfc3339(issued, UTC)}
+            outbox.restore(["yard"], {topic: json.dumps(warning).encode()}, ())
+            assert bool(outbox.of_topics([topic])) == restored
+
+
 @pytest.fixture
 def backed_up(tmp_path):
     with OfflineAgent(tmp_path, now=NOON) as agent:

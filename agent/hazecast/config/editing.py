@@ -1,6 +1,7 @@
 """Renames or removes a station in the text of a configuration, and leaves its comments and layout alone."""
 
-from collections.abc import MutableMapping, MutableSequence
+from collections.abc import Iterator, MutableMapping, MutableSequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import tomlkit
@@ -20,7 +21,7 @@ def with_station_renamed(text: str, old: str, new: str) -> str:
 
 
 def without_station(text: str, name: str) -> str:
-    """Return the text without the station, and without the rules and routes that were for it alone."""
+    """Return the text with the station commented out, and so the rules and routes that were for it alone."""
     document: Any = tomlkit.parse(text)
     for place in reversed([place for place, station in enumerate(document["station"]) if station["id"] == name]):
         del document["station"][place]
@@ -34,7 +35,15 @@ def without_station(text: str, name: str) -> str:
             )
         else:
             del document[key][place]
-    return tomlkit.dumps(document)
+    return "".join(_with_deletions_as_comments(text.splitlines(True), tomlkit.dumps(document).splitlines(True)))
+
+
+def _with_deletions_as_comments(old: list[str], new: list[str]) -> Iterator[str]:
+    for change, first, end, new_first, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        for line in old[first:end] if change != "equal" else ():
+            comment = line if line.lstrip()[:1] in ("", "#") else f"# {line}"
+            yield comment if comment.endswith("\n") else f"{comment}\n"
+        yield from new[new_first:new_end]
 
 
 def _tables_naming(document: Any, station: str) -> list[tuple[str, int, Any]]:

@@ -16,6 +16,7 @@ SUSPECT_SECONDS = 30
 FIRST_PAUSE, FIRST_PAUSE_AFTER_HANG_UP, LONGEST_PAUSE, LONGEST_URGENT_PAUSE = 10, 300, 6 * 3600, 30
 FORGET_SECONDS = 60  # after its pause, if nothing of the kind has been sent
 HEADER_BYTES = 10  # of a PUBLISH packet, at most, beside its topic
+SMALLEST_LIMIT = 1000  # bytes; a smaller message is refused for its topic
 TOO_LARGE = "#"  # in place of a topic
 
 
@@ -70,7 +71,7 @@ class Refusals:
             self._suspects.discard(message.topic)
             return False
         if self._stated_limit and message.size > self._stated_limit:
-            self._refuse_size(message, f"the broker takes {self._stated_limit} at most")
+            self._refuse_size(message, f"the broker takes {self._stated_limit} at most", all_as_large=True)
             return False
         return True
 
@@ -112,20 +113,21 @@ class Refusals:
         self._suspects = {message.topic for message in in_flight}
 
     def _blame(self, message: Outbound) -> None:
-        if message.size > self._largest_accepted and not _is_urgent(message.topic):
-            self._refuse_size(message, "the broker hangs up on it")
-        else:
+        """Hold back the message's topic or, once a second topic fails at an untried size, all that are as large."""
+        if message.size <= max(self._largest_accepted, SMALLEST_LIMIT):
             text = f"the broker hangs up on {message.topic} ({message.size} bytes); check its ACL and its limits"
             self._refuse(message.topic, message, text, FIRST_PAUSE_AFTER_HANG_UP)
+            return
+        large = (key for key, refusal in self._refusals.items() if refusal.size > self._largest_accepted)
+        self._refuse_size(message, "the broker hangs up on it", all_as_large=any(key != message.topic for key in large))
 
-    def _refuse_size(self, message: Outbound, cause: str) -> None:
+    def _refuse_size(self, message: Outbound, cause: str, *, all_as_large: bool) -> None:
         text = (
-            f"{message.topic} has {message.size} bytes, and {cause}; messages that large are left out until the "
-            "broker's limit is raised (Mosquitto's max_packet_size) or its ACL allows the topic"
+            f"{message.topic} has {message.size} bytes, and {cause}; it is left out until the broker's limit on "
+            "size is raised (Mosquitto's max_packet_size), or its ACL allows the topic"
         )
-        self._refuse(
-            message.topic if _is_urgent(message.topic) else TOO_LARGE, message, text, FIRST_PAUSE_AFTER_HANG_UP
-        )
+        key = TOO_LARGE if all_as_large and not _is_urgent(message.topic) else message.topic
+        self._refuse(key, message, text, FIRST_PAUSE_AFTER_HANG_UP)
 
     def _refuse(self, key: str, message: Outbound, text: str, pause: float) -> None:
         urgent, before = _is_urgent(message.topic), self._refusals.get(key)

@@ -36,6 +36,7 @@ class Heartbeat:
         self._awaited_since: float | None = None  # on the monotonic clock
         self._ping, self._answer = Timer(PING_SECONDS), Timer(ECHO_SECONDS)
         self._misses, self._probing, self._has_echoed, self._overwritten = 0, False, False, False
+        self._other: tuple[str | None, str] = None, ""  # `started` and `issued` of a status that was not its own
         self.is_copy = False  # an agent that started earlier has the same id
 
     @property
@@ -85,8 +86,8 @@ class Heartbeat:
             self._probing = message.topic != self.topic
             if self._probing:
                 self._health.warn("echo", f"the broker's ACL should let the agent write and read {self.topic}")
-        elif self._has_echoed and message.topic == self.topic:  # until then, it may be from the agent's last run
-            self._compare(message.payload)
+        elif message.topic == self.topic:
+            self._compare(message)
         return True
 
     def keep_up(self, now: float, *, can_save: bool) -> None:
@@ -113,15 +114,20 @@ class Heartbeat:
         if self._misses == 1 or self.unheard:
             self.publish(now)
 
-    def _compare(self, payload: bytes) -> None:
-        """Settle who keeps the id: the agent that started first. One too old to say when cannot give way."""
+    def _compare(self, message: InboundMessage) -> None:
+        """Settle who keeps the id: the agent that started first. One too old to say when cannot give way.
+
+        A status of the agent's own last run can come at any time, from a broker that has lost its newest state.
+        So the other agent counts as running only if the broker, asked again, retains a newer status of it.
+        """
         try:
-            status = from_json(payload)
-            started, is_status = str(status.get("started", "")), status["agent"] == self.agent
+            status = from_json(message.payload)
+            started, issued = str(status.get("started", "")), str(status["issued"])
         except (ValueError, KeyError, AttributeError):
-            is_status = False
-        if is_status and started < self._started:
-            self.is_copy = True
-        elif is_status and started > self._started:
+            return
+        if started < self._started and message.retained:
+            self.is_copy |= started == self._other[0] and issued > self._other[1]
+            self._other = started, issued
+        elif started > self._started and self._has_echoed:
             self._health.warn("copy", f"another agent has connected as {self.agent}; it is to take an id of its own")
             self._overwritten = True

@@ -55,7 +55,7 @@ class OutboxSender:
     def on_new_database(self) -> None:
         """Forget the outbox numbers, which a new database starts again."""
         self._connection.forget_numbers()
-        self._delivered, self._dropped = [], []
+        self._delivered, self._dropped, self._missing = [], [], ""
         self._rewind()
 
     def observe(self, message: InboundMessage) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from hazecast.messages.envelope import encode
+from hazecast.messages.envelope import encode, parse_time
 from hazecast.messages.topics import ROOT, is_alert_topic, split_topic
 
 ALERTS = f"{ROOT}/*/alert/*"
@@ -85,14 +85,13 @@ class Outbox:
         self._db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
 
     def restore(self, stations: Collection[str], at_broker: Mapping[str, bytes], sent: Collection[str]) -> None:
-        """Queue each topic's last message again, unless the broker has it or is about to."""
+        """Queue each topic's last message again, unless the broker has it, or is about to."""
         query = "SELECT topic, station FROM retained WHERE topic NOT IN (SELECT topic FROM outbox)"
         for topic, station in self._db.execute(query).fetchall():
             if station in stations and topic not in sent:
-                self._db.execute(
-                    "INSERT INTO outbox SELECT NULL, topic, payload FROM retained WHERE topic = ? AND payload != ?",
-                    (topic, at_broker.get(topic, b"")),
-                )
+                (payload,) = self._db.execute("SELECT payload FROM retained WHERE topic = ?", (topic,)).fetchone()
+                if topic not in at_broker or not _stands_for(at_broker[topic], payload):
+                    self.add_payload(topic, payload)
 
     def __len__(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM outbox").fetchone()[0])
@@ -136,6 +135,16 @@ class RetainedMessages:
     def forget(self, station: str) -> None:
         """Stop restoring a station's topics, and leave them at the broker."""
         self._db.execute("DELETE FROM retained WHERE station = ?", (station,))
+
+
+def _stands_for(at_broker: bytes, ours: bytes) -> bool:
+    """Return whether the broker's alert is ours, or an open one that a restored backup does not know of."""
+    try:
+        theirs, last = _parse(at_broker), _parse(ours)
+        is_later = parse_time(theirs["issued"]) > parse_time(last["issued"])
+        return at_broker == ours or (is_later and theirs["state"] != "clear" and last["state"] == "clear")
+    except (ValueError, TypeError, KeyError):
+        return False
 
 
 def _parse(payload: bytes) -> Any:
