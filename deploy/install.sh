@@ -49,12 +49,13 @@ install_program() {
         PYTHON=$python "$here/wheels.sh" "$wheels" "$(uname -m)" "$(python_version)" >/dev/null
     fi
     "$release/bin/python" -m pip install --quiet --disable-pip-version-check --no-index --find-links "$wheels" \
-        --constraint "$here/constraints.txt" "$wheels"/hazecast-*.whl ||
+        --constraint "$here/constraints.txt" "$(echo "$wheels"/hazecast-*.whl)[modbus]" ||
         fail "nothing was changed; this machine needs wheels for $(uname -m) and Python $(python_version)"
     # The installer and the test suites of pandas and NumPy are a quarter of the whole.
     "$release/bin/python" -m pip uninstall --quiet --quiet --yes pip setuptools
     find "$release"/lib/*/site-packages/{pandas,numpy} -name tests -type d -prune -exec rm -rf {} +
-    rm -rf "$release/wheels"
+    # The models run on the processor, and the check below shows that they still do.
+    rm -rf "$release/wheels" "$release"/lib/*/site-packages/ai_edge_litert/{tools,libLiteRtWebGpuAccelerator.so}
     "$release/bin/hazecast" model info >/dev/null
     trap - EXIT
     ln -sfn "$release" "$program/next"

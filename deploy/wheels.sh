@@ -26,6 +26,6 @@ pip=("$scratch/tools/bin/python" -m pip --quiet --disable-pip-version-check)
 
 rm -f "$folder"/hazecast-*.whl
 "${pip[@]}" download --dest "$folder" --only-binary :all: "${platforms[@]}" \
-    --python-version "$version" --constraint "$here/constraints.txt" "$scratch"/hazecast-*.whl
+    --python-version "$version" --constraint "$here/constraints.txt" "$(echo "$scratch"/hazecast-*.whl)[modbus]"
 cp -r "$here"/{install.sh,launcher.sh,constraints.txt,hazecast.service,hazecast.toml,mosquitto} "$folder"
 echo "$folder is ready for Python $version on $machine."

@@ -5,7 +5,7 @@ COPY pyproject.toml setup.py README.md deploy/constraints.txt ./
 COPY agent agent
 COPY training training
 RUN python -m venv /opt/hazecast \
-    && /opt/hazecast/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/hazecast/bin/pip install --no-cache-dir --constraint constraints.txt ".[modbus]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --system --uid 10001 --user-group hazecast \

@@ -49,6 +49,8 @@ def examine(target: Target, seconds: float) -> Iterator[Finding]:
         yield _clock(config, Published())
         yield Finding("broker", "fail", str(error))
         yield Finding("sources", "skip", "permissions, the agent and the sources need the broker")
+        if config:
+            yield from check_sources(None, config, seconds)  # those that are polled
         return
     yield _clock(config, published)
     yield from _connection(target)

@@ -19,7 +19,7 @@ from hazecast.mqtt.client import UNUSED_FILTER
 from hazecast.mqtt.retained import RetainedTopics
 
 # Alerts come first, since a broker drops what is past its queue's length.
-STATION_KINDS = ("alert/+", "health", "now", "forecast", "outlook")
+STATION_KINDS = ("alert/+", "health", "live", "now", "forecast", "outlook")
 MAX_MESSAGE_BYTES = 100_000
 ECHO_SECONDS = 3
 
