@@ -10,6 +10,8 @@ from hazecast.service.hourly.models import LoadedModels
 from hazecast.service.ingest.routing import RoutedMessage
 from hazecast.service.neighbours.intake import ReportIntake
 from hazecast.service.session import StoreSession
+from hazecast.storage.damage import find_damage
+from hazecast.storage.database import FILE_NAME
 from support.harness import ONE_STATION, Agent
 
 
@@ -28,6 +30,7 @@ class OfflineAgent:
     def __exit__(self, *failure):
         self.store.close()
         assert not self.health.totals["failures"]
+        assert find_damage(self.config.state_dir / FILE_NAME) is None  # or the agent would drop rows that it wrote
 
     def routed(self, topic, payload, now, *, retained=False, queued=False):
         message = InboundMessage(topic, payload, retained, now, 1, 1, 1)
