@@ -24,8 +24,8 @@ class KerasNetwork:
         return self._call(inputs).numpy()
 
 
-def keras_bundle(folder: Path | None = None) -> Bundle:
-    bundle = load_bundle(folder)
+def keras_bundle(folder: Path | None, *, neighbours: bool) -> Bundle:
+    bundle = load_bundle(folder, neighbours=neighbours)
     return replace(bundle, networks={pollutant: KerasNetwork() for pollutant in bundle.networks})
 
 

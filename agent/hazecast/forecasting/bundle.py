@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -54,14 +55,17 @@ class Bundle:
         return FORMATS[self.manifest["format"]]
 
 
-def load_bundle(folder: Path | None = None) -> Bundle:
-    """Load the bundle in `folder`, or the starter, and prove that it computes what it did when exported."""
+def load_bundle(folder: Path | None = None, *, neighbours: bool = True) -> Bundle:
+    """Load the bundle in `folder`, or the starter, and prove that it computes what it did when exported.
+
+    An agent whose stations have no `neighbours` leaves that network out, to save its memory.
+    """
     folder = folder or STARTER
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}; name a folder that `hazecast train --out` wrote")
     try:
-        bundle = _load(folder, FILES)
-        if NEIGHBOURS not in bundle.networks:  # it adjusts any LSTMs' forecasts, so the starter's serves
+        bundle = _load(folder, {*FILES} - {WEIGHTS} - (set() if neighbours else {MODEL_FILES[NEIGHBOURS]}))
+        if neighbours and NEIGHBOURS not in bundle.networks:  # it adjusts any LSTMs' forecasts, so the starter's serves
             bundle.networks.update(_load(STARTER, (MODEL_FILES[NEIGHBOURS],)).networks)
         return bundle
     except (OSError, ValueError, RuntimeError, LookupError, TypeError, EOFError, BadZipFile) as error:
@@ -91,10 +95,11 @@ def _load(folder: Path, wanted: Collection[str]) -> Bundle:
     checksums = dict(manifest["checksums"])
     if not isinstance(manifest["name"], str) or not {KNOWN} <= set(checksums) <= set(FILES):
         raise ValueError(f"its {MANIFEST} does not describe a bundle")
-    contents = {name: _read(folder / name) for name in checksums if name in (KNOWN, *wanted)}
-    for name, content in contents.items():
-        if checksum(content) != checksums[name]:
-            raise ValueError(f"{name} does not match its checksum")
+    for name, expected in checksums.items():
+        with _open(folder / name) as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                raise ValueError(f"{name} does not match its checksum")
+    contents = {name: _read(folder / name) for name in checksums if name in wanted}
     networks = {p: TfliteNetwork(contents[name]) for p, name in MODEL_FILES.items() if name in contents}
     with np.load(folder / KNOWN) as known:
         for name, network in networks.items():
@@ -107,6 +112,11 @@ def _load(folder: Path, wanted: Collection[str]) -> Bundle:
 
 
 def _read(path: Path) -> bytes:
+    with _open(path) as file:
+        return file.read()
+
+
+def _open(path: Path) -> BufferedReader:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB")
-    return path.read_bytes()
+    return path.open("rb")

@@ -24,16 +24,16 @@ class NeighbourReport:
     pollutants: Floats  # in the order of POLLUTANTS
 
 
-class _Position(BaseModel):
+class _Position(BaseModel, defer_build=True):
     latitude: Annotated[float, Field(ge=-90, le=90)]
     longitude: Annotated[float, Field(ge=-180, le=180)]
 
 
-class _Measurement(BaseModel):
+class _Measurement(BaseModel, defer_build=True):
     value: Annotated[float, Field(ge=-1000, le=100_000)] | None
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     time: AwareDatetime
     issued: AwareDatetime
     position: _Position | None = None

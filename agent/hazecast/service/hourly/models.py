@@ -21,6 +21,7 @@ class LoadedModels:
     def __init__(self, config: Config, health: AgentHealth) -> None:
         self._standard, self._health = config.standard, health
         self._registry = ModelRegistry(config.state_dir, config.model)
+        self._with_neighbours = any(station.uses_neighbours for station in config.stations)
         self._version: tuple[int, int] | None = (0, 0)
         self._loaded: Pipelines = {}
         self._by_station: dict[str, Pipeline] = {}
@@ -53,7 +54,7 @@ class LoadedModels:
                 self._loaded[folder] = earlier[folder]
             try:
                 if folder not in self._loaded:
-                    bundle = load_bundle(folder)
+                    bundle = load_bundle(folder, neighbours=self._with_neighbours)
                     self._loaded[folder] = Pipeline(self._standard, bundle)
                     log.info("loaded the model %s", bundle.name)
                 return self._loaded[folder]
