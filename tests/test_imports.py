@@ -14,7 +14,7 @@ TRAINING = {"hazecast_training", "tensorflow", "keras", "optuna", "dask", "distr
         ("import hazecast.cli.commands.run, hazecast.web.server", {"pandas", "rich", "amqtt", "chardet", *TRAINING}),
         ("import hazecast", {"numpy", "pandas", "pydantic"}),
         (
-            "from hazecast.cli.main import app; app(['--help'], standalone_mode=False)",
+            "from hazecast.cli.parser import app; app(['--help'], standalone_mode=False)",
             {"numpy", "pydantic", "keras"},
         ),
     ],

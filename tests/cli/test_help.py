@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hazecast import __version__
-from hazecast.cli.main import COMMANDS, app
+from hazecast.cli.parser import COMMANDS, app
 
 
 def test_help_lists_every_command_and_the_version_is_told(hazecast):

@@ -24,6 +24,7 @@ from hazecast.config.stations import Station, StationRegistry
 from hazecast.errors import HazecastError
 from hazecast.field.status.stored import station_messages, survey
 from hazecast.field.status.summary import Messages, Summary
+from hazecast.inputs.devices.corrections import changes_values
 from hazecast.inputs.station_file import station_csv
 from hazecast.messages.envelope import encode
 from hazecast.messages.openapi import HISTORY_HOURS, MAX_HISTORY_HOURS, openapi
@@ -210,7 +211,7 @@ def _download(store: Store, station: Station, now: float) -> Response:
     if last is not None:
         hours = check(store.hours.span(station.id, last, CSV_HOURS + LOOKBACK, station.zone)).hours
         first = next((row for row in range(LOOKBACK, len(hours)) if hours.at(row)), len(hours) - 1)
-        text = station_csv(hours.rows(first, len(hours)))
+        text = station_csv(hours.rows(first, len(hours)), corrected=any(map(changes_values, station.sources)))
     disposition = f"attachment; filename*=UTF-8''hazecast-{quote(station.id)}.csv"
     return Response(text, "text/csv", headers={"Content-Disposition": disposition})
 
