@@ -67,6 +67,13 @@ def test_one_default_rule_warns_in_a_stations_first_hour(tmp_path, standard):
         assert warnings(agent, "index") + warnings(agent, "pm25") == [37]
 
 
+@pytest.mark.parametrize(("level", "warned"), [(65, False), (75, True)])
+def test_the_us_index_warns_early_of_air_that_its_nowcast_would_confirm(tmp_path, level, warned):
+    with SampledAgent(tmp_path, ONE_STATION) as agent:
+        agent.play(range(10), level)
+        assert bool(warnings(agent, "index")) == warned
+
+
 def test_the_closed_hour_carries_the_episode_on_and_clean_air_ends_it(agent):
     agent.play(range(62), smoke)
     first, *later = agent.posted("alert/smog")

@@ -27,6 +27,7 @@ class Span(NamedTuple):
 
 
 SUSTAINED = (Span(8, 1.5), Span(8, 2.5, lone_mean=True))
+NOWCAST_FACTOR = 4 / 3  # on top, which makes 2: after clean air, the NowCast is half of the newest hour
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,10 @@ class EarlyAssessment:
     def __init__(self, threshold: Threshold, standard: Standard, minutes: Minutes) -> None:
         self._threshold, self._standard, self._minutes = threshold, standard, minutes
         factors = np.array([span.factor for span in SUSTAINED])[:, None, None]
+        if threshold.pollutant == INDEX:
+            scales = standard.hourly
+            weighted = scales.columns[[average == "nowcast" for average in scales.averages]]
+            factors = factors * np.where(np.isin(np.arange(len(POLLUTANTS)), weighted), NOWCAST_FACTOR, 1)
         self._margins = self._measure(minutes.lowest / factors)
         self._sustained = self._margins > threshold.edge
         self._live = self._measure(minutes.live)
