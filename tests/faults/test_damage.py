@@ -131,6 +131,9 @@ def test_a_running_agent_backs_up_daily_and_never_over_a_good_backup(state, monk
     with pytest.raises(safekeeping.DamagedDatabaseError):
         wait_for(lambda: keeper.keep_up(now + DAY))
     assert backup.read_bytes() == good
+    restarted = safekeeping.Safekeeper(state, AgentHealth())
+    with pytest.raises(safekeeping.DamagedDatabaseError):  # though no backup is due
+        wait_for(lambda: restarted.keep_up(now))
 
 
 @pytest.mark.parametrize(

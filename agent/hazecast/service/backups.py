@@ -64,7 +64,9 @@ def back_up(config: Config, out: Path, now: float) -> Manifest:
         try:
             take_snapshot(state_dir, snapshot)
         except DamagedDatabaseError as error:
-            raise HazecastError(f"the database is damaged ({error}); the agent rebuilds it when it starts") from None
+            raise HazecastError(
+                f"the database is damaged ({error}); restart the agent, which soon rebuilds it"
+            ) from None
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.write(snapshot, FILE_NAME)
             _add_models(archive, state_dir)

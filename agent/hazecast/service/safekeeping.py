@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -39,7 +40,7 @@ class Safekeeper:
         self._outcome: Exception | None = None
         self._look, self._after_failure, self._alive = Timer(LOOK_SECONDS), Timer(HOUR), Timer(ALIVE_SECONDS)
         self._look.restart()
-        self._failures_seen, self._is_damaged = 0, False
+        self._failures_seen, self._is_damaged, self._rows_checked = 0, False, False
         finish_swap(state_dir)
         self._check_pages = is_small(state_dir)
 
@@ -83,9 +84,12 @@ class Safekeeper:
             self._failures_seen = self._health.totals["failures"]
             if damage := find_damage(self._database, self._keep_alive):
                 raise DamagedDatabaseError(damage)
-        if not self._thread and self._look.fire() and now >= EARLIEST and self._is_due(now):
-            self._thread = Thread(target=self._back_up, args=(now,), name="backup", daemon=True)
-            self._thread.start()
+        if not self._thread and self._look.fire() and now >= EARLIEST:
+            is_due = self._is_due(now)
+            if is_due or not self._rows_checked:  # a backup checks them too
+                job = partial(self._back_up, now) if is_due else self._check_rows
+                self._thread, self._rows_checked = Thread(target=job, name="backup", daemon=True), True
+                self._thread.start()
 
     def on_stop(self, now: float) -> None:
         """Back up a database that is small enough not to delay the stop. Call it once the store is closed."""
@@ -98,6 +102,11 @@ class Safekeeper:
             return True
         backup = self._backup.stat()
         return backup_is_due(self._database.stat().st_size, backup.st_size, now - backup.st_mtime)
+
+    def _check_rows(self) -> None:
+        with suppress(sqlite3.Error):  # the loop reports a disk that fails
+            if damage := find_damage(self._database):
+                self._outcome = DamagedDatabaseError(damage)
 
     def _back_up(self, now: float) -> None:
         try:

@@ -87,7 +87,9 @@ def _database(config: Config) -> Finding:
         return Finding("database", "ok", "none yet; the agent makes it when it starts")
     try:
         if damage := find_damage(path):
-            return Finding("database", "fail", f"{path} is corrupt: {damage}; restart the agent, which rebuilds it")
+            return Finding(
+                "database", "fail", f"{path} is corrupt: {damage}; restart the agent, which soon rebuilds it"
+            )
         with Store(config.state_dir, read_only=True) as store:
             waiting = len(store.outbox)
     except (HazecastError, sqlite3.Error) as error:
