@@ -10,6 +10,15 @@ servers:
     host: 127.0.0.1:1883
     protocol: mqtt
 channels:
+  live:
+    address: hazecast/{station}/live
+    summary: The last ten minutes of samples.
+    parameters:
+      station:
+        description: A station's id.
+    messages:
+      live:
+        $ref: '#/components/messages/live'
   now:
     address: hazecast/{station}/now
     summary: The last hour, graded.
@@ -166,6 +175,14 @@ channels:
               - 'null'
               description: mm
 operations:
+  live:
+    action: send
+    channel:
+      $ref: '#/channels/live'
+    bindings:
+      mqtt:
+        qos: 1
+        retain: true
   now:
     action: send
     channel:
@@ -228,6 +245,9 @@ operations:
       $ref: '#/channels/reading'
 components:
   messages:
+    live:
+      payload:
+        $ref: schemas/live.json
     now:
       payload:
         $ref: schemas/now.json
