@@ -70,6 +70,6 @@ def test_maintenance_on_the_thermometer_hides_no_stuck_sensor(tmp_path):
         begin_maintenance(agent.store, agent.registry.station("yard"), span, NOON)
         fill(agent, [{"pm25": 30, "no2": 20 + hour % 5 + 900 * (hour == 29), "temperature": 5} for hour in range(30)])
         summary, page = overview(agent)
-        assert summary.condition == agent.last("health")["status"] == "faulty"
+        assert (summary.condition, agent.last("health")["maintained"]) == ("faulty", ["temperature"])
     assert "PM2.5 unusable: stuck on one value" in page
     assert "NO2 suspect: sudden spike" in page
