@@ -116,7 +116,6 @@ def health_message(
         body["first_hour_due"] = rfc3339(samples.first_hour_due, zone)
     if maintenance_until is not None:
         body["maintained"] = sorted(maintained)
-    if maintenance_until is not None and faults.keys() <= set(maintained):
         body["status"] = "maintenance"
     elif last_reading is None:
         body["status"] = "no_data"
