@@ -78,7 +78,8 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     print("\nMB of its own by day:", {day: round(memory[day], 1) for day in (early, *range(full, days, 180), days - 1)})
     print(f"resident: {resident[early]:.1f} MB after {early} days, {resident[days - 1]:.1f} after {days}")
     assert resident[days - 1] < 1.05 * resident[early]
-    assert memory[days - 1] < (1.025 if long else 1.05) * memory[early]
+    assert memory[days - 1] < 1.05 * memory[early]
+    assert memory[days - 1] < (1.015 if long else 1.05) * memory[full]  # once the store is full, nothing may grow
     assert size[days - 1] < 1.1 * size[full]
     with agent.store() as store:
         assert len(store.hours.everything("yard", hours.zone)) <= 24 * (kept + 1)
