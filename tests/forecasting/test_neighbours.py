@@ -58,7 +58,7 @@ def test_smoke_upwind_is_forecast_before_it_arrives(starter):
     alone, helped = (from_row(starter, hours, one) for one in (None, neighbours_of_yard(stations)))
     assert helped.quantiles[0, PM25, 2, Q50] > 1.5 * alone.quantiles[0, PM25, 2, Q50]
     assert helped.neighbour_effect.used[0].sum() == len(OTHERS)
-    np.testing.assert_array_equal(helped.neighbour_effect.alone, alone.quantiles)
+    np.testing.assert_array_equal(helped.neighbour_effect.alone[..., Q50], alone.quantiles[..., Q50])
     assert (np.diff(helped.quantiles, axis=-1) >= 0).all()
 
 
@@ -88,14 +88,25 @@ def test_a_neighbour_half_an_hour_ahead_serves_with_its_earlier_hour():
     np.testing.assert_allclose(neighbours.beside(yard)[0, 1:, PM25], west["pm25"][:-1], rtol=1e-6)
 
 
-def test_neighbours_that_do_harm_lose_their_say(starter):
+@pytest.mark.parametrize("harm", [2, 30])
+def test_neighbours_that_do_harm_lose_their_say(starter, harm):
     stations = network(24 * 30)
     misled = replace(
-        starter, networks=starter.networks | {NEIGHBOURS: lambda cases: cases[:, :91].reshape(-1, 7, 13) + 2}
+        starter, networks=starter.networks | {NEIGHBOURS: lambda cases: cases[:, :91].reshape(-1, 7, 13) + harm}
     )
     alone, helped = (from_row(misled, stations["yard"], one) for one in (None, neighbours_of_yard(stations)))
     np.testing.assert_array_equal(helped.quantiles, alone.quantiles)
     assert not helped.neighbour_effect.used.any()
+
+
+def test_a_little_harm_in_clean_air_does_not_hide_the_first_smoke(starter):
+    def biased(cases):
+        return starter.networks[NEIGHBOURS](cases) + 1
+
+    stations, misled = network(24 * 30, smoke_in=3), replace(starter, networks=starter.networks | {NEIGHBOURS: biased})
+    clean, smoky = (from_row(misled, stations["yard"], neighbours_of_yard(stations), row) for row in (-20, -1))
+    np.testing.assert_array_equal(clean.quantiles, clean.neighbour_effect.alone)
+    assert smoky.quantiles[0, PM25, 2, Q50] > 1.5 * smoky.neighbour_effect.alone[0, PM25, 2, Q50]
 
 
 def test_the_cache_follows_a_neighbours_revised_hours(starter):

@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,7 +63,7 @@ def faulty():
 def test_a_backtest_announces_what_the_agent_does_knowing_only_the_past(faulty, rule):
     pipeline, state, notified = Pipeline(STANDARD, None), AlertState(), set()
     pipeline.forecaster.forecast = lambda hours, rows, *_: Forecasts(
-        *(getattr(faulty.forecasts[faulty.origins == rows[0]][None], field.name) for field in fields(Forecasts))
+        **{name: getattr(faulty.forecasts[faulty.origins == rows[0]][None], name) for name in Forecasts.__annotations__}
     )
     for row, (_, changes) in enumerate(replay(faulty.evidence(rule, faulty.rows), rule.probability)):
         past = faulty.checked.raw.rows(0, row + 1)

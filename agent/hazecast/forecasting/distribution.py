@@ -20,7 +20,7 @@ _LOGITS = np.log(LEVELS / (1 - LEVELS))
 class NeighbourEffect(Stacked):
     """What a station's neighbours did to its forecasts."""
 
-    alone: Floats  # the quantiles without them
+    alone: Floats  # the quantiles without their adjustment, under the same calibration
     used: Bools  # [origin, neighbour]
     provisional: Bools  # [origin]: most of those that reported the hour before have yet to report this one
 

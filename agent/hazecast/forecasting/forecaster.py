@@ -15,7 +15,6 @@ from hazecast.forecasting.distribution import LEADS, LEVELS, METHODS, Forecasts
 from hazecast.forecasting.hourly.bounds import bound_after_leaps
 from hazecast.forecasting.hourly.calibration import (
     CALIBRATION_DAYS,
-    NEIGHBOUR_WEIGHTS,
     PERSISTENCE_WEIGHTS,
     SKILL_DAYS,
     SPREAD_FACTORS,
@@ -23,6 +22,7 @@ from hazecast.forecasting.hourly.calibration import (
     calibrate,
     calibrated_skill,
     choose_calibration,
+    neighbour_weight,
     weigh_neighbours,
 )
 from hazecast.forecasting.hourly.formats import FORMATS
@@ -85,7 +85,11 @@ class Forecaster:
             for station, cache in enumerate(caches or [ScoreCache() for _ in last])
         ]
         places = [each[days - days[0]].swapaxes(0, 1) for each in choose_calibration(np.stack(scores, 1))]
-        trust, weight, spread = NEIGHBOUR_WEIGHTS[places[0]], PERSISTENCE_WEIGHTS[places[1]], SPREAD_FACTORS[places[2]]
+        trust, weight, spread = (
+            neighbour_weight(stages, places[0]),
+            PERSISTENCE_WEIGHTS[places[1]],
+            SPREAD_FACTORS[places[2]],
+        )
         quantiles, effect = (
             self._format.reconcile(calibrate(weigh_neighbours(stages, trust), last, weight, spread)),
             None,

@@ -56,7 +56,13 @@ SCHEMA: dict[type, dict[str, str]] = {
         "minutes": "minutes",
         "until": "until",
     },
-    ExceedanceForecast: {"chance": "chance", "pollutant": "pollutant", "onset": "onset", "peak": "peak"},
+    ExceedanceForecast: {
+        "chance": "chance",
+        "pollutant": "pollutant",
+        "onset": "onset",
+        "peak": "peak",
+        "provisional": "provisional",
+    },
     SensorState: {"heard": "last_valid", "outage": "outage"},
     Outage: {
         "id": "id",

@@ -14,7 +14,9 @@ from hazecast.forecasting.skill import skill
 
 CALIBRATION_DAYS = 21
 SKILL_DAYS = 30
-NEIGHBOUR_WEIGHTS = np.array([1.0, 0.5, 0.0])  # the share of the neighbours' adjustment that is trusted
+# The shares of the neighbours' adjustment that are trusted: of an ordinary one, and of one that announces a plume.
+# They are learned apart, so that a little harm in clean air does not hide the first smoke.
+NEIGHBOUR_WEIGHTS = np.array([[1.0, 1.0], [0.5, 1.0], [0.0, 1.0], [0.0, 0.0]])
 PERSISTENCE_WEIGHTS = np.array([0.0, 0.5, 1.0])  # the share of the way from the network's median to the last value
 SPREAD_FACTORS = 1.08 ** np.array([-12, -8, -5, -3, -2, -1, 0, 1, 2, 3, 5, 8, 12])
 MIN_IMPROVEMENT = 0.03  # the share of the error that moving all the way to persistence must have saved
@@ -34,6 +36,15 @@ class Skill:
     skill: float | None  # None if the value never moved
     coverage: float  # the share of observations from q10 to q90
     cases: int
+
+
+def neighbour_weight(stages: Floats, trust: Ints) -> Floats:
+    """Return each forecast's weight of the neighbours' adjustment, for `trust`, a place in NEIGHBOUR_WEIGHTS.
+
+    They announce a plume if their median of the highest hour is above the station's own highest quantile of it.
+    """
+    plume = stages[-1, ..., PEAK, Q50] > stages[0, ..., PEAK, -1]
+    return np.asarray(NEIGHBOUR_WEIGHTS[trust, plume.astype(int)])
 
 
 def weigh_neighbours(stages: Floats, weight: Floats) -> Floats:
@@ -57,8 +68,9 @@ def score_day(stages: Floats, last: Floats, observed: Floats) -> Floats:
 
     `stages` holds the station's own quantiles and, if it has neighbours, the adjusted ones.
     """
-    weights = NEIGHBOUR_WEIGHTS if len(stages) > 1 else NEIGHBOUR_WEIGHTS[-1:]
-    scores = np.stack([_score(weigh_neighbours(stages, np.array(weight)), last, observed) for weight in weights], 1)
+    trusts = range(len(NEIGHBOUR_WEIGHTS) if len(stages) > 1 else 1)
+    weights = (neighbour_weight(stages, np.array(trust)) for trust in trusts)
+    scores = np.stack([_score(weigh_neighbours(stages, weight), last, observed) for weight in weights], 1)
     return np.broadcast_to(scores, (len(scores), *SCORE_SHAPE))
 
 
@@ -82,7 +94,7 @@ def choose_calibration(scores: Floats) -> tuple[Ints, Ints, Ints]:
     totals = running[CALIBRATION_DAYS:] - running[:-CALIBRATION_DAYS]
     cases = totals[..., 0, :1, CASES]
     doubt, each = 1 + _PRIOR_CASES * 10 / (cases + 1), np.indices(cases.shape[:-1], sparse=True)
-    trust = np.argmin(totals[..., 0, ERROR] * (1 + MIN_HARM * doubt * (1 - NEIGHBOUR_WEIGHTS)), axis=-1)
+    trust = np.argmin(totals[..., 0, ERROR] * (1 + MIN_HARM * doubt * (1 - NEIGHBOUR_WEIGHTS).sum(axis=1)), axis=-1)
     weight = np.argmin(totals[..., ERROR][*each, trust] * (1 + MIN_IMPROVEMENT * doubt * PERSISTENCE_WEIGHTS), axis=-1)
     coverage = (totals[..., INSIDE][*each, trust, weight] + _PRIOR_CASES * _PRIOR_COVERAGE) / (cases + _PRIOR_CASES)
     return trust, weight, np.argmin(np.abs(coverage - _COVERAGE), axis=-1)
