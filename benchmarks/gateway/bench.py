@@ -94,5 +94,6 @@ def _copy_stations(state_dir: Path, distinct: int, count: int) -> None:
         db.execute("DELETE FROM outbox")
         for number in sorted(range(distinct, count), key=str):
             names = (f"s{number}", f"s{number % distinct}")
-            db.execute("INSERT INTO hours SELECT ?, hour, means, rejected, sealed FROM hours WHERE station = ?", names)
+            columns = "hour, means, rejected, sealed, details"
+            db.execute(f"INSERT INTO hours SELECT ?, {columns} FROM hours WHERE station = ?", names)
             db.execute("INSERT INTO cache SELECT ?, key, value FROM cache WHERE station = ?", names)
