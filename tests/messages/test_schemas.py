@@ -11,7 +11,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
 def test_the_committed_documents_are_current():
-    paths = [DOCS / "asyncapi.yaml", *DOCS.glob("schemas/*")]
+    paths = [*DOCS.glob("*.yaml"), *DOCS.glob("schemas/*")]
     committed = {path.relative_to(DOCS).as_posix(): path.read_text("utf-8") for path in paths}
     assert committed == documents(), "run: python -m hazecast.messages.schemas docs"
 
