@@ -28,7 +28,7 @@ from hazecast_training.search.workers import ThisProcess
 from search import first_hours
 
 GRID = {
-    "lstm_layers": (1, 2, 3),
+    "lstm_layers": (1, 2),
     "lstm_units": (8, 16, 32),
     "dense_units": (8, 24, 64),
     "batch_size": (64, 128, 256, 512),

@@ -30,18 +30,19 @@ from hazecast_training.search.history import History
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
+BATCH_SIZE = 8  # of an exported LSTM; a larger one is little quicker, and takes the gateway's memory
 # Eight bits put the mean case about 0.004 from Keras, and a rare one ten times as far. A wrong graph is further off.
 MEAN_ROUNDING, WORST_ROUNDING = 0.04, 0.2
 
 
 def to_tflite(settings: Settings, weights: Weights) -> bytes:
     """Return a TFLite file with 8-bit weights and built-in operators, and refuse one that answers unlike Keras."""
-    network = build_network(settings, batch_size=1)
-    return convert(network, weights, _simulated_inputs(4), quantize=True)
+    network = build_network(settings, batch_size=BATCH_SIZE)
+    return convert(network, weights, _simulated_inputs(16), quantize=True)
 
 
 def convert(network: keras.Model, weights: Weights, inputs: Float32Array, *, quantize: bool) -> bytes:
-    """Return a network of batch size 1 as a TFLite file, once it has answered `inputs` as Keras does."""
+    """Return a network of a fixed batch size as a TFLite file, once it has answered `inputs` as Keras does."""
     # With its weights as constants, it converts several times sooner than through a SavedModel.
     states = [variable.numpy() for variable in network.non_trainable_variables]
     frozen = tf.function(lambda inputs: network.stateless_call(weights, states, inputs)[0], autograph=False)
@@ -49,7 +50,9 @@ def convert(network: keras.Model, weights: Weights, inputs: Float32Array, *, qua
     converter = tf.lite.TFLiteConverter.from_concrete_functions([call], tf.Module())
     converter.optimizations = [tf.lite.Optimize.DEFAULT] * quantize
     content = bytes(converter.convert())
-    expected = np.concatenate([call(tf.constant(case[None])) for case in inputs])
+    size = network.input_shape[0]
+    inputs = inputs[: len(inputs) // size * size]
+    expected = np.concatenate([call(tf.constant(batch)) for batch in np.split(inputs, len(inputs) // size)])
     disagreement = bundle.disagreement(TfliteNetwork(content)(inputs), expected)
     if not (disagreement.mean() <= MEAN_ROUNDING and disagreement.max() <= WORST_ROUNDING):
         raise HazecastError("the TFLite model does not answer as the Keras one does; nothing was written")

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator, default_rng
 
 from hazecast.air.hours import Hours
@@ -77,7 +78,9 @@ class TrainingPlan:
 
         Slowly changing features identify the date, so the network could memorise its targets.
         """
-        cases = sum(Span(hours).cases for hours in self.stations)
+        cases = float(
+            (np.minimum(self.shares or 1, 1) * np.array([Span(hours).cases for hours in self.stations])).sum()
+        )
         if self.start is not None:
             return Trainer(settings, seed, self.start, noise=NOISE)
         if self.count <= cases:
@@ -118,13 +121,18 @@ def scale_hyperparameters(settings: Settings, tried: TrainingPlan, final: Traini
 
 
 def fine_tune_per_pollutant(
-    trainer: Trainer, examples: Examples, seconds: float = math.inf
+    trainer: Trainer, examples: Examples, seconds: float = math.inf, passes: int = 1
 ) -> Iterator[tuple[str, Weights]]:
-    """Yield a copy of the trainer's network for each pollutant that has examples, after one pass over its own."""
+    """Yield a copy of the trainer's network for each pollutant that has examples, after some passes over its own."""
     shared = trainer.weights
     for pollutant in POLLUTANTS:
         if len(own := examples.of(pollutant)):
             trainer.restart(shared)
             batches = shuffled(own, trainer.settings.batch_size, default_rng(0))
-            deque(trainer.fit(batches, len(own), rate_factor=PER_POLLUTANT_RATE, seconds=seconds / len(POLLUTANTS)), 0)
+            deque(
+                trainer.fit(
+                    batches, passes * len(own), rate_factor=PER_POLLUTANT_RATE, seconds=seconds / len(POLLUTANTS)
+                ),
+                0,
+            )
             yield pollutant, trainer.weights

@@ -20,19 +20,22 @@ class TfliteNetwork:
         self._interpreter = Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=plain)
         self._interpreter.allocate_tensors()
         self._lock = Lock()  # an interpreter serves one thread at a time
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._output = self._interpreter.get_output_details()[0]["index"]
+        given = self._interpreter.get_input_details()[0]
+        self._input, self._output = given["index"], self._interpreter.get_output_details()[0]["index"]
+        self._batch_size = int(given["shape"][0])
 
     def __call__(self, inputs: Float32Array) -> Float32Array:
         """Return the quantiles of the move, as [case, lead or PEAK, level], for inputs [case, feature].
 
-        Cases go one by one: a batch would hold its memory for good, and round differently by size.
+        Cases go in batches of the file's own size, the last one padded, so that rounding is always alike.
         """
-        interpreter = self._interpreter
+        interpreter, size = self._interpreter, self._batch_size
+        if spare := -len(inputs) % size:
+            inputs = np.concatenate([inputs, np.zeros((spare, inputs.shape[1]), np.float32)])
         moves = np.empty((len(inputs), *OUTPUT_SHAPE), np.float32)
         with self._lock:
-            for case in range(len(inputs)):
-                interpreter.set_tensor(self._input, inputs[case : case + 1])
+            for first in range(0, len(inputs), size):
+                interpreter.set_tensor(self._input, inputs[first : first + size])
                 interpreter.invoke()
-                moves[case] = interpreter.get_tensor(self._output)
-        return moves
+                moves[first : first + size] = interpreter.get_tensor(self._output)
+        return moves[: len(moves) - spare]
