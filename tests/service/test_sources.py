@@ -144,3 +144,25 @@ def test_init_says_what_it_found_at_a_url_that_is_no_sensor(hazecast, tmp_path):
     with WebDevice({"/": {"lamp": 1}}) as device:
         done = hazecast("init", "--embedded", "--url", device.url, "--timezone", "UTC", cwd=tmp_path)
     assert (done.returncode, "found ['lamp']" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_stopping_does_not_wait_for_a_poll_that_hangs(start_agent):
+    patient = (
+        "from hazecast.inputs import polling; polling.TIMEOUT_SECONDS = 600; from hazecast.cli.main import main; main()"
+    )
+    with WebDevice({}) as device:
+        device.pages["/"] = device.hang
+        agent = start_agent(station("yard", url=device.url), program=["-c", patient])
+        harness.wait_for(lambda: device.requests, "the poll")
+        agent.stop()
+    assert agent.process.returncode == 0
+
+
+@pytest.mark.parametrize("kind", ["purpleair", "modbus"])
+def test_the_doctor_polls_although_the_broker_is_down(hazecast, tmp_path, kind):
+    device, tables = sensor(kind)
+    with device:
+        done = hazecast("doctor", "--config", harness.Agent(tmp_path, free_port(), tables).config, "--json")
+    checks = {check["check"]: check for check in json.loads(done.stdout)["checks"]}
+    assert (checks["broker"]["result"], checks[f"source {kind}"]["result"]) == ("fail", "ok")
+    assert "PM2.5 31" in checks[f"source {kind}"]["text"]
