@@ -191,6 +191,16 @@ def test_a_source_on_every_topic_does_not_hear_the_agent(tmp_path):
         assert agent.registry.routes(NATIVE)
 
 
+def test_a_steady_delay_looks_like_the_clock_so_a_sample_counts_when_it_arrives(tmp_path):
+    """Taken at :57 and sent 200 s later by a clock 7 minutes fast, or taken at :00:20: the messages are the same."""
+    arrivals = {NOON + HOUR * hour + 20: 5 if hour < 4 else 600 for hour in range(6)}
+    messages = [(now, NATIVE, {"time": now + 420 - 200, "pm25": value}) for now, value in arrivals.items()]
+    with OfflineAgent(tmp_path, top=US) as agent:
+        play(agent, messages, until=NOON + 6 * HOUR + 90)
+        assert [hour["value"] for hour in pm25_hours(agent)][-3:] == [5, 600, 600]
+        assert (told(agent)[-1], agent.last("health")["clock_offsets"]) == ("warning", {"yard": 220})
+
+
 def awkward_sensors(random, air):
     """Return the messages of a sensor with random habits, and perhaps of a broken one beside it."""
     every, lost = random.choice([2, 5, 10, 20, 30, 60]), random.choice([0, 0.1])
