@@ -30,7 +30,8 @@ class NetworkFolder:
 
     def __init__(self, folder: Path, options: FileOptions) -> None:
         self.folder, self._options = folder, options.model_copy(update={"site": None})
-        self._files = {path.name: path for path in folder.iterdir()}
+        paths = list(folder.iterdir())
+        self._files = {path.name.casefold(): path for path in paths} | {path.name: path for path in paths}
         if (listing := self._file(STATIONS_FILE)) is None:
             raise InputError(f"{folder} is a folder without {STATIONS_FILE} (station,latitude,longitude); name a file")
         try:
@@ -87,8 +88,7 @@ class NetworkFolder:
 
     def _file(self, name: str) -> Path | None:
         """Return the folder's own file of that name, in any letter case. An id can so never lead out of the folder."""
-        like = (path for other, path in self._files.items() if other.casefold() == name.casefold())
-        return self._files.get(name) or next(like, None)
+        return self._files.get(name) or self._files.get(name.casefold())
 
 
 def read_positions(data: bytes, encoding: str | None = None) -> dict[str, Position]:

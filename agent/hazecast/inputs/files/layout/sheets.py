@@ -154,7 +154,8 @@ def _split(data: bytes, encoding: str | None, notes: Notes) -> Sheet:
             raise InputError(f"this is {name}; save its table as CSV or xlsx")
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
         raise InputError(f"it has over {MAX_LINES:,} lines; split or shorten it")
-    text, taken = decode_text(data, encoding := encoding or _code_page(data[:20_000]))
+    plain = data.isascii() and b"\0" not in data  # nothing to detect; UTF-16 has NULs
+    text, taken = decode_text(data, encoding := encoding or ("ascii" if plain else _code_page(data[:20_000])))
     notes.add(f"encoding: {taken}", kind="remark" if encoding or taken.startswith(("ascii", "utf")) else "code_page")
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")  # loggers leave NULs after a power cut
     if not text.strip():
@@ -196,6 +197,7 @@ def _code_page(head: bytes) -> str | None:
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
     """Return how good a header the separator gives, then how many lines it splits alike."""
+    lines = [line for line in lines if separator in line]
     try:
         rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
     except csv.Error:

@@ -44,7 +44,10 @@ class Column:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.of(self.raw).rewritten(_bare)
+        cells = Cells.of(self.raw)
+        together = "".join(cells.texts)
+        plain = "'" not in together and "##" not in together and list(map(str.strip, cells.texts)) == cells.texts
+        return cells if plain else cells.rewritten(_bare)
 
     @cached_property
     def sample(self) -> list[str]:

@@ -6,6 +6,7 @@ and the digits of all its stamps are then read together.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from hazecast.air.hours import DAY, HOUR
-from hazecast.arrays import Bools, Floats
+from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import quoted
 from hazecast.inputs.files.options import DateOrder, QuestionError
@@ -57,6 +58,7 @@ _ONLY_CLOCK = re.compile(_CLOCK + _ZONE)
 _EPOCH_TICKS = {9: 1, 10: 1, 13: 1e3, 16: 1e6, 19: 1e9}  # by the number of digits
 _FIELDS = ("year", "month", "day", "first", "second", "clock", "offset", "timed", "dotted", "short")
 _SHAPE = str.maketrans("123456789", "0" * 9)
+_MONTH_STARTS = np.arange(f"{FIRST_YEAR}-01", f"{LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
 
 Fields = dict[str, Floats]
 
@@ -74,9 +76,16 @@ class Stamps:
 
 def is_date(text: str) -> bool:
     """Return whether the text is a date, with or without a time. A bare number is not, as it may be anything."""
-    if dotted := re.fullmatch(r"\d\d?\.(\d\d)\.\d\d", text):  # or a time of day, as 18.00.00
+    if not 6 <= len(text) <= MAX_STAMP_LENGTH:
+        return False
+    if len(text) <= 8 and (dotted := re.fullmatch(r"\d\d?\.(\d\d)\.\d\d", text)):  # or a time of day, as 18.00.00
         return 1 <= int(dotted[1]) <= 12
-    match = _match(_shape(text)) if 6 <= len(text) <= MAX_STAMP_LENGTH else None
+    return _is_shaped_as_date(text.translate(_SHAPE))
+
+
+@lru_cache(maxsize=4096)
+def _is_shaped_as_date(text: str) -> bool:
+    match = _match(_shape(text))
     return bool(match and re.search(r"[^0.,]|\..*\.", match.string))
 
 
@@ -108,7 +117,8 @@ def read_stamps(cells: Cells, order: DateOrder | None, usual: DateOrder | None =
 
 
 def _normal(text: str) -> str:
-    return re.sub("  +", " ", unicodedata.normalize("NFKC", text).lower().replace("−", "-").replace("–", "-"))
+    text = unicodedata.normalize("NFKC", text).lower().replace("−", "-").replace("–", "-")
+    return re.sub("  +", " ", text) if "  " in text else text
 
 
 def _shape(text: str) -> str:
@@ -128,13 +138,22 @@ def _month_named(name: str) -> int | None:
 def _read_fields(texts: list[str]) -> Fields:
     fields = {name: np.full(len(texts), np.nan) for name in _FIELDS}
     together = _normal("\0".join(texts))
-    normal, shapes = together.split("\0"), Cells.of(together.translate(_SHAPE).split("\0"))
-    for code, members in pd.Series(shapes.codes).groupby(shapes.codes).indices.items():
-        shape = shapes.texts[int(str(code))]
+    normal = np.array(together.split("\0"), object)
+    for shape, members in _by_shape(together.translate(_SHAPE), len(normal)):
         if "0" in shape and len(shape) <= MAX_STAMP_LENGTH:
-            for name, values in _read_shape(shape, [normal[at] for at in members]).items():
+            for name, values in _read_shape(shape, normal[members].tolist()).items():
                 fields[name][members] = values
     return fields
+
+
+def _by_shape(shapes: str, count: int) -> Iterable[tuple[str, Ints | slice]]:
+    """Return each distinct one of `count` shapes, which have NULs between them, with its places."""
+    first = shapes.partition("\0")[0]
+    if len(shapes) + 1 == count * (len(first) + 1) and shapes + "\0" == (first + "\0") * count:
+        return [(first, slice(None))]
+    cells = Cells.of(shapes.split("\0"))
+    places = np.split(np.argsort(cells.codes, kind="stable"), np.cumsum(np.bincount(cells.codes))[:-1])
+    return zip(cells.texts, places, strict=True)
 
 
 def _read_shape(shape: str, texts: list[str]) -> Fields:
@@ -198,9 +217,10 @@ def _read_digits(match: re.Match[str], texts: list[str]) -> Fields:
 
 def _date(year: Floats, month: Floats, day: Floats) -> Floats:
     """Return days from 1970; NaN where there is no such date."""
-    known = np.where((year >= FIRST_YEAR) & (year <= LAST_YEAR), year, np.nan)
-    dates = pd.to_datetime(pd.DataFrame({"year": known, "month": month, "day": day}), errors="coerce")
-    return np.array((dates - pd.Timestamp(0)).dt.days, float)
+    known = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12)
+    months = np.where(known, 12 * (year - FIRST_YEAR) + month - 1, 0).astype(np.int64)
+    days = _MONTH_STARTS[months] + day - 1
+    return np.where(known & (day >= 1) & (days < _MONTH_STARTS[months + 1]), days, np.nan)
 
 
 def _days(

@@ -25,9 +25,9 @@ def periods_of(times: Floats) -> Floats:
 
     A day with enough rows is judged by itself, since loggers get reprogrammed.
     """
-    distinct, which = np.unique(times, return_inverse=True)
-    if len(distinct) < 2:
+    if (np.diff(np.unique(times)) >= NEARLY_AN_HOUR).all():
         return np.full(len(times), float(HOUR))
+    distinct, which = np.unique(times, return_inverse=True)
     gaps = np.diff(distinct)
     gaps = np.append(gaps, gaps[-1])
     gaps = np.where(gaps >= SHORTEST_ROUNDED_STEP - 30, np.round(gaps / 60) * 60, gaps)
