@@ -79,6 +79,24 @@ def test_messages_a_file_of_them_and_their_export_give_the_same_hours(tmp_path):
             assert hours(agent) == expected
 
 
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [
+        ([(5, 5)] * 46 + [(900, 300)] * 14, ClosedHour({}, {"pm25": (600, "twins_disagree")})),
+        ([(5, 5)] * 30 + [(900, 300), (700, 100)] * 15, ClosedHour({}, {"pm25": (500, "twins_disagree")})),
+        ([(30, 5)] * 2 + [(5, 5)] * 58, ClosedHour({"pm25": 5}, ends={"pm25": 5})),
+        ([(20_000, 5)] * 9 + [(5, 5)] * 51, ClosedHour({"pm25": 5}, ends={"pm25": 5})),
+        ([(999.9, 999.9)] * 60, ClosedHour({"pm25": 999.9}, {}, {"pm25": ("saturated",)}, {}, {"pm25": 999.9})),
+    ],
+)
+def test_twin_channels_give_the_same_hour_in_a_file_as_in_messages(tmp_path, pairs, expected):
+    tables = station_with('a\nformat = "json"\nfields.pm25 = ["a", "b"]')
+    with OfflineAgent(tmp_path / "live", tables) as live, OfflineAgent(tmp_path / "file", tables) as agent:
+        play(live, [(NOON + 60 * n, "a", {"a": a, "b": b}) for n, (a, b) in enumerate([(4, 4)] * 60 + pairs)])
+        load(agent, table("pm2_5_a,pm2_5_b", [f"{a},{b}" for a, b in [(4, 4)] * 60 + pairs], 60))
+        assert hours(agent, 2)[1] == hours(live, 2)[1] == expected
+
+
 def test_the_humidity_correction_takes_each_rows_own_humidity(tmp_path):
     rows = [{"pm25": 40, "humidity": 90}, {"pm25": 40, "humidity": 20}]
     with OfflineAgent(tmp_path, station_with('a\ncorrection = "epa"')) as agent:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import isnan, nan
-from statistics import fmean, mode
+from statistics import mode
 
 import numpy as np
 
@@ -21,15 +21,14 @@ from hazecast.air.flags import (
 )
 from hazecast.air.hourly_means import DECIMALS, weighted_means
 from hazecast.air.hours import HOUR
-from hazecast.air.merging import Mean, disagree, merge
+from hazecast.air.merging import Mean, hides_dirty_air, merge
 from hazecast.air.quality import RANGES, ROUND_NUMBERS, hourly_flags, raw_flags
 from hazecast.air.quantities import POLLUTANTS
-from hazecast.air.readings import COUNTING, STATUSES, Reading, reads
+from hazecast.air.readings import COUNTING, STATUSES, TWINS_DISAGREE, Reading, reads
 from hazecast.air.screening import Samples, average_hours, screen, summarise
 from hazecast.arrays import Float32Array, Ints
 
 INCOMPLETE = "incomplete"
-TWINS_DISAGREE = "twins_disagree"
 
 Rejection = tuple[float | None, str]
 Heard = Mapping[tuple[str, str], Ints]  # by source and quantity: the minutes, counted back from an hour, with a reading
@@ -221,10 +220,8 @@ def _verdict(
         if _middle(reading) >= since:
             kept_out.append((reading.values.get(quantity), reason or INCOMPLETE))
     if good and (mean := average(good)):
-        # Twin channels part when smoke comes. What is left of the hour must not then pass for clean air.
         parted = [value for value, reason in kept_out if reason == TWINS_DISAGREE and value is not None]
-        whole = fmean([*parted, *[mean.value] * (len(kept_out) - len(parted))])
-        if not (parted and whole > mean.value and disagree(quantity, whole, mean.value)):
+        if not hides_dirty_air(quantity, mean.value, parted, len(kept_out)):
             return mean
     reason = mode([reason for _, reason in kept_out if reason != INCOMPLETE] or [INCOMPLETE])
     values = [value for value, objection in kept_out if value is not None and objection == reason]

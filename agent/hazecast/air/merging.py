@@ -65,6 +65,17 @@ def disagree(pollutant: str, one: float, other: float) -> bool:
     return abs(one - other) > max(negligible, DISAGREEMENT * (one + other) / 2)
 
 
+def hides_dirty_air(pollutant: str, mean: float, parted: Sequence[float], count: int) -> bool:
+    """Return whether a mean would be far higher with those of its `count` samples in which twin channels `parted`.
+
+    They part when smoke comes. What is left of the hour must not then pass for clean air.
+    """
+    if not parted:
+        return False
+    whole = fmean([*parted, *[mean] * (count - len(parted))])
+    return whole > mean and disagree(pollutant, whole, mean)
+
+
 def _without_failures(pollutant: str, means: Sequence[Mean]) -> Sequence[Mean]:
     """Leave out an error code that no other source comes near, a dead source, and one that a majority outvotes."""
     if plain := [mean.value for mean in means if not mean.flags & POSSIBLE_CODE]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 STATUSES = ("calibrating", "maintenance", "invalid")
+TWINS_DISAGREE = "twins_disagree"
 
 
 def reads(number: float) -> str:

@@ -20,17 +20,17 @@ _AMOUNTS = (("lowest", LOWEST, POLLUTANTS), ("end", ENDS, PARTICLES))
 _STORED_FLAGS = flags.flag_names(
     flags.DOUBTFUL | flags.SATURATED | flags.SOURCE_FAILED | flags.THIN | flags.FULL_SCALE | flags.POSSIBLE_CODE
 )
+DETAIL_COLUMNS = frozenset(f"{p}_{name}" for p in POLLUTANTS for name in ("lowest", "end", *_STORED_FLAGS))
 
 
-def station_csv(hours: Hours, *, ends: bool = False, corrected: bool = False) -> str:
+def station_csv(hours: Hours, *, corrected: bool = False) -> str:
     """Return a row for every hour and a column for each quantity that has a value. Numbers read back exactly.
 
-    Flags and lower bounds get columns where there are any, and the hours' `ends` if asked. A gap of over a year,
-    which a wrong clock leaves, gets no rows.
+    Details get columns where there are any. A gap of over a year, which a wrong clock leaves, gets no rows.
     """
     columns = {quantity: hours[quantity] for quantity in QUANTITIES if np.isfinite(hours[quantity]).any()}
     columns = columns or {name: hours[name] for name in POLLUTANTS}  # a file of times alone could not be read back
-    columns |= {name: values for name, values in _detail_columns(hours).items() if ends or not name.endswith("_end")}
+    columns |= _detail_columns(hours)
     if corrected:
         columns[CORRECTED] = np.ones(len(hours))
     kept, filled = np.ones(len(hours), bool), np.flatnonzero(np.isfinite(hours.values).any(axis=1))

@@ -69,6 +69,14 @@ def test_twin_channels_are_compared(read, names):
     assert read(text, columns={"pm25": "#3"})["pm25"] == [24, 80, 7, 0, 5]
 
 
+def test_twin_channels_that_part_in_smoke_leave_no_clean_hour(read):
+    rows = ["5,5,8"] * 106 + ["900,300,1000"] * 14 + ["5,5,8"] * 60
+    text = "".join(f"2026-03-01T{minute // 60:02}:{minute % 60:02}Z,{row}\n" for minute, row in enumerate(rows))
+    result = read("time,pm2_5_a,pm2_5_b,pm10\n" + text)
+    assert (result["pm25"], result["pm10"]) == ([5, None, 5], [8, None, 8])
+    assert "pm25, pm10: dropped 1 hour that would look clean" in result.notes
+
+
 def test_particle_counts_are_refused(read, refusal):
     assert "particle counts" in refusal(column("P1;durP1;P2;durP2", "900;55000;60;3800"))
     assert read(column("P1;durP1;P2;durP2", "9;;6;"))["pm25"] == [6]

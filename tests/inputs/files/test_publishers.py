@@ -120,8 +120,8 @@ def test_cpcb_quarter_hours(read):
         for i in range(4)
     ]
     assert read(header + "\n".join(rows), "Asia/Kolkata").lines == [
-        "time,pm25,co,temperature,humidity,pressure,wind_speed,wind_direction,rain",
-        "2024-01-01T00:00:00+05:30,101.5,1.5,12,80,999.918,1,0,2",
+        "time,pm25,co,temperature,humidity,pressure,wind_speed,wind_direction,rain,pm25_end",
+        "2024-01-01T00:00:00+05:30,101.5,1.5,12,80,999.918,1,0,2,103",
     ]
 
 
@@ -186,8 +186,8 @@ def test_purpleair_card_and_map(read):
     card += "pm2_5_atm,pm2.5_aqi_atm,p_2_5_um,pm2_5_atm_b\n"
     card += "".join(f"2024/05/01T10:{minute:02}:07z,aa:bb,77,40,50,1001,45,36,102,3,37\n" for minute in range(0, 60, 2))
     assert read(card).lines == [
-        "time,pm25,temperature,humidity,pressure",
-        "2024-05-01T10:00:00+00:00,36.5,25,40,1001",
+        "time,pm25,temperature,humidity,pressure,pm25_end",
+        "2024-05-01T10:00:00+00:00,36.5,25,40,1001,36.5",
     ]
     graph = '"DateTime","Average","Porch A","Porch B"\n"2024-05-01 10:00:00",,12,13\n"2024-05-01 11:00:00",,14,15\n'
     assert read(graph, "UTC", columns={"pm25": "Porch B"})["pm25"] == [13, 15]

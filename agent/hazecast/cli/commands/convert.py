@@ -31,5 +31,5 @@ def convert(
       hazecast convert network.csv --site Dongsi --unit co=ug/m3 > dongsi.csv
     """
 
-    hours = read_file(file, file_options, load_standard(standard).celsius).hours
-    sys.stdout.write(station_csv(hours))
+    read = read_file(file, file_options, load_standard(standard).celsius)
+    sys.stdout.write(station_csv(read.hours, corrected=read.corrected))

@@ -27,4 +27,4 @@ def export_history(config: ConfigOption, station: StationOption) -> None:
     if hours is None:
         raise InputError(f"{station} has no closed hour yet; `hazecast status` shows what has arrived")
     corrected = bool(serviced) or any(map(changes_values, source.sources))
-    sys.stdout.write(station_csv(hours, ends=True, corrected=corrected))
+    sys.stdout.write(station_csv(hours, corrected=corrected))

@@ -24,7 +24,6 @@ from hazecast.inputs.devices import Source
 from hazecast.inputs.files.as_station import as_station
 from hazecast.inputs.files.notes import listed
 from hazecast.inputs.network_folder import NetworkFolder
-from hazecast.inputs.station_file import CORRECTED
 from hazecast.service.history import import_hours
 from hazecast.service.neighbours.history import import_neighbours
 
@@ -79,7 +78,7 @@ class _Import:
         if (count := np.isfinite(read.hours.values).any(axis=1).sum()) > 24 * settings.keep_days:
             raise InputError(f"{file} holds {count // 24 + 1} days, more than is kept; raise keep_days")
         with opened(settings) as store:
-            if self.corrected or (CORRECTED in read.extras and (read.extras[CORRECTED].values > 0).any()):
+            if self.corrected or read.corrected:
                 hours, withheld, notes = as_station(read, (), (), station.zone)
             else:
                 spans = store.hours.maintenance(name, 0, inf)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hazecast.air.quality import CODES, value_fault
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
-from hazecast.air.readings import COUNTING, reads
+from hazecast.air.readings import COUNTING, TWINS_DISAGREE, reads
 from hazecast.air.units import MASSES, MIXING_RATIOS, MOLAR_MASSES, convert, find_unit, scales
 from hazecast.errors import InputError
 from hazecast.inputs.devices.corrections import twins_disagree
@@ -20,7 +20,7 @@ from hazecast.inputs.names import is_doubtful, name_rank, pm1_names, quantity_na
 Cells = dict[Path, Cell]
 
 DUST = ("pm25", "pm10")
-TWINS_DISAGREE, SATURATED = "twins_disagree", "saturated"
+SATURATED = "saturated"
 PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
 STATUS_NAMES = ("status", "state", "mode")
 _VALID_NAMES = ("valid", "isvalid", "is_valid")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import tzinfo
+from math import isnan
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +13,14 @@ from hazecast.air.closing import Maintenance, Rejection
 from hazecast.air.details import no_details
 from hazecast.air.flags import SENTINEL
 from hazecast.air.hourly_means import DECIMALS
-from hazecast.air.hours import HOUR, Hours
+from hazecast.air.hours import Hours
 from hazecast.air.quality import faulty, raw_flags
+from hazecast.air.readings import TWINS_DISAGREE
 from hazecast.arrays import Bools, Floats
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source
 from hazecast.inputs.devices.corrections import USUAL_HUMIDITY, corrected_quantities, corrected_value
-from hazecast.inputs.files.hourly import fill, fill_extras
+from hazecast.inputs.files.hourly import fill, fill_extras, grouped
 from hazecast.inputs.files.notes import Notes, counted
 from hazecast.inputs.files.read import ReadResult
 from hazecast.inputs.files.series import Series
@@ -59,6 +62,9 @@ def as_station(
         fill(hours, replace(series, values=counting), Notes(), sent if corrector else None)
         for reason, rows in reasons.items():
             _withhold(result, replace(series, values=values).take(rows), reason)
+        if series.twins:
+            parted = series.twins.parted
+            _withhold(result, replace(series, values=parted).take(~np.isnan(parted)), TWINS_DISAGREE)
     fill_extras(hours, read.extras)
     return result
 
@@ -113,12 +119,9 @@ def _not_air(
 
 
 def _withhold(result: StationHours, rows: Series, reason: str) -> None:
-    """Record the reason for each hour that these rows of a series leave without a value."""
-    hours = result.hours
-    places = ((rows.middles - hours.start) // HOUR).astype(np.int64)
-    for place, value in zip(places.tolist(), rows.values.tolist(), strict=True):
-        if np.isnan(hours[rows.quantity][place]):
-            result.withheld.setdefault(hours.time(place), {})[rows.quantity] = (
-                None if np.isnan(value) else value,
-                reason,
-            )
+    """Record the reason for each hour that these rows of a series leave without a value, and their mean."""
+    hours, places = result.hours, rows.rows_in(result.hours)
+    empty = np.isnan(hours[rows.quantity][places])
+    for place, values in grouped(places[empty], rows.values[empty]).items():
+        mean = round(fmean(values), DECIMALS)
+        result.withheld.setdefault(hours.time(place), {})[rows.quantity] = None if isnan(mean) else mean, reason

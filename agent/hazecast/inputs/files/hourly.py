@@ -6,8 +6,9 @@ from datetime import UTC, tzinfo
 import numpy as np
 
 from hazecast.air.details import DETAIL_DECIMALS, ENDS, FLAGS, LOWEST, PARTICLES, no_details
-from hazecast.air.flags import SENTINEL, Flags
+from hazecast.air.flags import SATURATED, SENTINEL, Flags
 from hazecast.air.hours import HOUR, Hours, hour_start
+from hazecast.air.merging import hides_dirty_air
 from hazecast.air.quality import hourly_flags, raw_flags
 from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES
 from hazecast.air.screening import Samples, SourceHours, average_hours
@@ -23,7 +24,8 @@ def empty_hours(series: list[Series], zone: tzinfo, notes: Notes) -> Hours:
     first = min(float(each.middles.min()) for each in series)
     last = max(float(each.middles.max()) for each in series)
     start = hour_start(first, zone)
-    late = np.concatenate([(each.starts[each.hourly] - start) % HOUR for each in series])
+    late = np.concatenate([each.starts[each.hourly] for each in series]) - start
+    late -= np.floor(late / HOUR) * HOUR  # as `%` does, at a tenth of its cost
     usual = float(np.median(np.minimum(late, HOUR - late))) if len(late) else 0
     if usual and zone is UTC and (late == late[0]).all() and late[0] % 900 == 0:
         start = int(min(each.starts.min() for each in series) + 1 - late[0]) // HOUR * HOUR + int(late[0])
@@ -42,18 +44,21 @@ def fill(hours: Hours, series: Series, notes: Notes, sent: Floats | None = None)
     assert hours.details is not None
     quantity, column, present = series.quantity, hours[series.quantity], ~np.isnan(series.values)
     raw = raw_flags(quantity, series.values if sent is None else sent)
+    confirmed = series.twins.saturated if series.twins else np.zeros(len(raw), bool)
+    raw[confirmed] = SATURATED
     flags, lowest, ends = np.zeros(len(hours), np.uint16), *np.full((2, len(hours)), np.nan)
     if len(short := np.flatnonzero(present & ~series.hourly)):
         column[:], flags, lowest, ends, _ = _averaged(hours, series, short, raw, notes)
 
     whole = np.flatnonzero(present & series.hourly)
-    off_the_hour = np.abs((series.starts[whole] - hours.start + HOUR / 2) % HOUR - HOUR / 2)
-    whole = whole[np.argsort(-(off_the_hour // 60), kind="stable")]
-    rows = ((series.middles[whole] - hours.start) // HOUR).astype(np.int64)
-    latest = _latest(rows, series.take(whole), notes)
-    rows, whole = rows[latest], whole[latest]
+    rows = series.rows_in(hours)[whole]
+    if (np.diff(rows) <= 0).any():  # of several rows for one hour, the one nearest its start wins
+        off_the_hour = np.abs((series.starts[whole] - hours.start + HOUR / 2) % HOUR - HOUR / 2)
+        order = np.argsort(-(off_the_hour // 60), kind="stable")
+        order = order[_latest(rows[order], series.take(whole[order]), notes)]
+        rows, whole = rows[order], whole[order]
     column[rows], lowest[rows], ends[rows] = series.values[whole], np.nan, np.nan
-    flags[rows] = 0 if sent is None else hourly_flags(raw[whole])
+    flags[rows] = SATURATED * confirmed[whole] if sent is None else hourly_flags(raw[whole])
     if quantity in POLLUTANTS:
         place = COLUMN[quantity]
         hours.details[:, FLAGS][:, place] = np.where(flags, flags, np.nan)
@@ -66,7 +71,7 @@ def fill_extras(hours: Hours, extras: Mapping[str, Series]) -> None:
     """Fill in the details that a station file has in columns of their own."""
     columns = {}
     for name, series in extras.items():
-        rows = ((series.middles - hours.start) // HOUR).astype(np.int64)
+        rows = series.rows_in(hours)
         inside = (rows >= 0) & (rows < len(hours)) & series.hourly
         if inside.any():
             columns[name] = np.full(len(hours), np.nan)
@@ -85,10 +90,32 @@ def _averaged(hours: Hours, series: Series, rows: Ints, raw: Flags, notes: Notes
     found = average_hours(series.quantity, samples, len(hours))
     if count := faults.sum() + found.dropped:
         notes.dropped(counted(count, "impossible sample"), series.quantity)
-    touched = np.bincount(((series.middles[rows] - hours.start) // HOUR).astype(np.int64))
+    touched = np.bincount(series.rows_in(hours)[rows])
     if short := np.count_nonzero(touched) - np.isfinite(found.means).sum():
         notes.dropped(f"{counted(short, 'hour')} with under 45 minutes of values", series.quantity)
+    if spoiled := _spoiled_by_twins(hours, series, found.means):
+        notes.dropped(f"{counted(len(spoiled), 'hour')} that would look clean without those rows", series.quantity)
+        found.means[spoiled] = found.lowest[spoiled] = found.ends[spoiled] = np.nan
+        found.flags[spoiled] = 0
     return found
+
+
+def _spoiled_by_twins(hours: Hours, series: Series, means: Floats) -> list[int]:
+    """Return the hours whose means hide dirty air, because twin channels disagreed about it."""
+    if series.twins is None:
+        return []
+    hour, parted = series.rows_in(hours), ~np.isnan(series.twins.parted)
+    counts = np.bincount(hour[parted | ~np.isnan(series.values)])
+    by_hour = grouped(hour[parted], series.twins.parted[parted])
+    return [row for row, own in by_hour.items() if hides_dirty_air(series.quantity, means[row], own, counts[row])]
+
+
+def grouped(rows: Ints, values: Floats) -> dict[int, list[float]]:
+    """Return the values that fall in each row."""
+    groups: dict[int, list[float]] = {}
+    for row, value in zip(rows.tolist(), values.tolist(), strict=True):
+        groups.setdefault(row, []).append(value)
+    return groups
 
 
 def _latest(keys: Floats | Ints, series: Series, notes: Notes) -> Bools:

@@ -1,6 +1,5 @@
 """The stages in order, from a file's bytes to its hours."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from hazecast.air.hours import DAY, HOUR, Hours, rfc3339
-from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.samples import Samples
 from hazecast.arrays import Ints
 from hazecast.errors import InputError
-from hazecast.inputs.files.hourly import empty_hours, fill
+from hazecast.inputs.files.hourly import empty_hours, fill, fill_extras
 from hazecast.inputs.files.layout.hour_columns import unpivot_hours
 from hazecast.inputs.files.layout.publishers import find_profile
 from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES, Sheet, open_sheets
@@ -30,13 +28,11 @@ from hazecast.inputs.files.times.spacing import NEARLY_AN_HOUR, YEAR, mistyped_y
 from hazecast.inputs.files.values.channels import Channel, find_channels, nothing_found
 from hazecast.inputs.files.values.conversion import ValueReader
 from hazecast.inputs.files.values.selection import by_instrument, choose, site_rows
+from hazecast.inputs.station_file import CORRECTED, DETAIL_COLUMNS
 from hazecast.text import read_bytes
 
 MAX_YEARS = 60
 MAX_PERIOD_SECONDS = HOUR + 60
-# What `export` writes beside the quantities.
-_ABOUT_HOURS = "end|lowest|thin|saturated|saturated_abruptly|full_scale|possible_code|sources_disagree|source_failed"
-_EXTRA = re.compile(rf"corrected|(?:{'|'.join(POLLUTANTS)})_(?:{_ABOUT_HOURS}|incomplete)")
 
 
 class ReadResult(NamedTuple):
@@ -50,6 +46,11 @@ class ReadResult(NamedTuple):
     series: Sequence[Series] = ()
     extras: Mapping[str, Series] = {}
     samples: Mapping[str, Samples] = {}
+
+    @property
+    def corrected(self) -> bool:
+        """Whether the file says that a station's settings have been applied to it."""
+        return CORRECTED in self.extras and bool((self.extras[CORRECTED].values > 0).any())
 
 
 def read_hours(source: Path | IO[bytes], options: FileOptions) -> ReadResult:
@@ -97,7 +98,7 @@ def _read_or_ask(table: Table, options: FileOptions, notes: Notes) -> ReadResult
 
 
 def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
-    extra = [column for column in table.columns if _EXTRA.fullmatch(column.name)] if table.find("time") else []
+    extra = [c for c in table.columns if c.name in DETAIL_COLUMNS or c.name == CORRECTED] if table.find("time") else []
     table = replace(table, columns=[column for column in table.columns if column not in extra])
     profile = find_profile(table)
     times = read_times(table, profile, options, notes)
@@ -130,7 +131,8 @@ def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
     extras = {}
     for column in extra if station_file else ():
         numbers = read_numbers(column.cells.texts, marks)[0][column.cells.codes[next(iter(read)).rows]]
-        extras[column.name] = replace(series[0], quantity=column.name, values=numbers, invalid=None)
+        extras[column.name] = replace(series[0], quantity=column.name, values=numbers, invalid=None, twins=None)
+    fill_extras(hours, extras)
     return ReadResult(hours, notes.lines(), series, extras, samples_of(series))
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hazecast.air.hours import DAY, HOUR
+from hazecast.air.hours import DAY, HOUR, Hours
 from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import duration
 from hazecast.inputs.files.times.rows import HOURS_ONLY, RowTimes
 from hazecast.inputs.files.times.spacing import NEARLY_AN_HOUR, periods_of, usual_step
 from hazecast.inputs.files.values.channels import Channel
-from hazecast.inputs.files.values.conversion import Values
+from hazecast.inputs.files.values.conversion import Twins, Values
 
 MAX_HOLD_SECONDS = 6 * HOUR  # a value that has not changed for longer may well be a dead sensor
 
@@ -30,6 +30,7 @@ class Series:
     values: Floats
     step: float
     invalid: Bools | None = None
+    twins: Twins | None = None
 
     @property
     def hourly(self) -> Bools:
@@ -44,7 +45,13 @@ class Series:
         if rows.dtype == bool and rows.all():
             return self
         invalid = None if self.invalid is None else self.invalid[rows]
-        return Series(self.quantity, self.starts[rows], self.periods[rows], self.values[rows], self.step, invalid)
+        twins = self.twins and Twins(self.twins.parted[rows], self.twins.saturated[rows])
+        starts, periods, values = self.starts[rows], self.periods[rows], self.values[rows]
+        return Series(self.quantity, starts, periods, values, self.step, invalid, twins)
+
+    def rows_in(self, hours: Hours) -> Ints:
+        """Return the row of the hour that each value belongs to."""
+        return np.floor((self.middles - hours.start) / HOUR).astype(np.int64)
 
 
 def place_in_time(read: dict[Channel, Values], times: RowTimes, changes_only: bool) -> list[Series]:
@@ -70,7 +77,9 @@ def place_in_time(read: dict[Channel, Values], times: RowTimes, changes_only: bo
                 periods = np.where(periods > 0, periods, step)
             # A loose sample that is stamped at an end, on the hour, belongs to the hour before.
             starts = stamps - np.maximum(periods, 1) if times.at_end else stamps
-            series[each] = Series(each.quantity, starts, periods, values[each], step, read[each].invalid)
+            series[each] = Series(
+                each.quantity, starts, periods, values[each], step, read[each].invalid, read[each].twins
+            )
     return [series[channel] for channel in values]
 
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hazecast.air.flags import FULL_SCALE, SENTINEL
 from hazecast.air.hourly_means import DECIMALS
-from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES
+from hazecast.air.quality import NEGATIVE_CODES, POSITIVE_CODES, raw_flags
 from hazecast.air.quantities import POLLUTANTS, UNITS
+from hazecast.air.readings import TWINS_DISAGREE
 from hazecast.air.units import MIXING_RATIOS, conversion, convert, scales
 from hazecast.arrays import Bools, Floats
 from hazecast.errors import InputError
@@ -35,12 +37,20 @@ _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 COMPASS = {point: 22.5 * step for step, point in enumerate(_POINTS.split())}
 
 
+class Twins(NamedTuple):
+    """What a sensor's two channels show in each row, beside their mean."""
+
+    parted: Floats  # the value of a row that is left out because they disagree; NaN for the others
+    saturated: Bools  # one is at full scale, and the other confirms it
+
+
 class Values(NamedTuple):
     """A number for each of a channel's rows, the rows that the file disowns, and the unit that the numbers had."""
 
     numbers: Floats
     invalid: Bools
     unit: str
+    twins: Twins | None = None
 
 
 @dataclass(frozen=True)
@@ -77,15 +87,20 @@ class ValueReader:
     def _with_twins(self, read: dict[Channel, Values]) -> dict[Channel, Values]:
         """Return the mean of twin channels, and drop the rows in which they disagree, as in a device's messages."""
         lasers: dict[int, Bools] = {}  # both sizes come from the same two
-        for channel, (one, invalid, unit) in read.items():
-            apart = lasers.get(id(channel.rows), np.zeros(len(one), bool)) & (channel.quantity == "pm10")
-            if channel.twin:
-                other = self._values(channel.twin).numbers
-                apart |= np.array(list(map(twins_disagree, one.tolist(), other.tolist())), bool)
-                lasers[id(channel.rows)], one = apart, (np.fmin(one, other) + np.fmax(one, other)) / 2
+        for channel, (one, invalid, unit, _) in read.items():
+            quantity = channel.quantity
+            if not (channel.twin or (quantity == "pm10" and id(channel.rows) in lasers)):
+                continue
+            other = self._values(channel.twin).numbers if channel.twin else np.full(len(one), np.nan)
+            apart = np.array(list(map(twins_disagree, one.tolist(), other.tolist())), bool)
+            apart |= lasers.setdefault(id(channel.rows), apart)
             if apart.any():
-                self.notes.dropped(f"{counted(apart.sum(), 'row')} as twins_disagree", channel.quantity)
-            read[channel] = Values(np.where(apart, np.nan, one), apart | (invalid & np.isnan(one)), unit)
+                self.notes.dropped(f"{counted(apart.sum(), 'row')} as {TWINS_DISAGREE}", quantity)
+            mean = (np.fmin(one, other) + np.fmax(one, other)) / 2
+            flags = raw_flags(quantity, one) | raw_flags(quantity, other)
+            parted = np.where(apart & (flags & SENTINEL == 0), mean, np.nan)  # an error code says nothing of the air
+            twins = Twins(parted, (flags & FULL_SCALE > 0) & ~apart & np.isfinite(one + other))
+            read[channel] = Values(np.where(apart, np.nan, mean), apart | (invalid & np.isnan(mean)), unit, twins)
         return read
 
     def _values(self, channel: Channel) -> Values:
