@@ -1,6 +1,5 @@
 """Array types, and statistics of series in which NaN stands for a missing value."""
 
-from dataclasses import fields
 from types import EllipsisType
 from typing import Any, Self
 
@@ -18,10 +17,12 @@ class Stacked:
     """A base for dataclasses whose arrays share their first axes. Indexing one indexes all of its arrays."""
 
     def __getitem__(self, key: Key | tuple[Key, ...]) -> Self:
-        parts = ((field.name, getattr(self, field.name)) for field in fields(self))  # type: ignore[arg-type]
-        return type(self)(
-            **{name: part[key] if isinstance(part, np.ndarray | Stacked) else part for name, part in parts}
-        )
+        names = self.__dataclass_fields__  # type: ignore[attr-defined]
+        parts = ((name, getattr(self, name)) for name in names)
+        return type(self)(**{name: part[key] if isinstance(part, _INDEXED) else part for name, part in parts})
+
+
+_INDEXED = (np.ndarray, Stacked)
 
 
 def present(values: Float32Array) -> Float32Array:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isnan
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -75,6 +75,7 @@ def is_current(hour: int, now: float) -> bool:
     return now < hour + LIFETIME
 
 
+@lru_cache(maxsize=64)  # stations share their hours
 def rfc3339(time: float, zone: tzinfo) -> str:
     """Return a time as text on the zone's clock, such as 2026-01-01T08:00:00+08:00."""
     return datetime.fromtimestamp(time, zone).isoformat(timespec="seconds")

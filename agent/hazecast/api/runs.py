@@ -1,6 +1,8 @@
 """Runs the pipeline on hours that have been read. Both the API's functions and the commands call these."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -16,6 +18,7 @@ from hazecast.api.grade_notes import grade_notes
 from hazecast.api.sites import Site
 from hazecast.aqi.standards import Standard
 from hazecast.errors import InputError
+from hazecast.forecasting.score_cache import ScoreCache
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.forecast_file import read_forecasts
 from hazecast.pipeline.batch import StationInfo
@@ -38,11 +41,19 @@ def grade_all(hours: Hours, standard: Standard) -> tuple[pd.DataFrame, list[str]
 def run_latest(pipeline: Pipeline, site: Site) -> StationResult:
     """Return the results as of the last hour that has a valid pollutant."""
     hours = site.read.hours
-    result = pipeline.run_one(hours, station=site.info(hours, hours.until_last_pollutant().last))
+    scores = _score_cache(hours.start, hours.values[:24].tobytes())
+    info = replace(site.info(hours, hours.until_last_pollutant().last), scores=scores)
+    result = pipeline.run_one(hours, station=info)
     if not len(result.origins):
         raise InputError(f"there is no usable value to forecast from; it takes one of {', '.join(POLLUTANTS)}")
     count = int(result.origins[0]) + 1
     return result if count == len(hours) else pipeline.run_one(hours.rows(0, count), station=result.station)
+
+
+@lru_cache(maxsize=64)
+def _score_cache(start: int, first_day: bytes) -> ScoreCache:
+    """Return the cache of the station whose hours begin like this. It checks its inputs, so a mix-up costs only time."""
+    return ScoreCache()
 
 
 def hours_before(hours: Hours, until: TimeLike) -> Hours:

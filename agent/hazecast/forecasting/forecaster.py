@@ -1,6 +1,8 @@
 """Makes hourly forecasts: builds the features, runs the LSTMs and the neighbour network, and calibrates the result."""
 
 import logging
+import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -30,9 +32,10 @@ from hazecast.forecasting.hourly.hour_end import from_hour_end
 from hazecast.forecasting.hourly.outputs import FALLBACK_MOVES, last_values, resolution
 from hazecast.forecasting.neighbours.adjustment import adjust_moves, neighbour_effect
 from hazecast.forecasting.neighbours.selection import Neighbours
-from hazecast.forecasting.score_cache import SCORED_DAYS, ScoreCache
+from hazecast.forecasting.score_cache import SCORED_DAYS, ScoreCache, Scored
 
-_DAYS_AT_ONCE = 6  # whole days, so that no rounding depends on where a window happens to start
+_DAYS_AT_ONCE = 6  # work and memory grow with the square of it
+_CHUNKS_IN_ONE_THREAD, _MAX_THREADS = 12, 4  # TFLite and NumPy let other threads run, so a backtest uses more cores
 _LSTM, _PERSISTENCE = METHODS.index("lstm"), METHODS.index("persistence")
 
 log = logging.getLogger(__name__)
@@ -69,35 +72,31 @@ class Forecaster:
         neighbours = neighbours or [None] * len(last)
         stages, methods = self._uncalibrated(hours, rows, last, neighbours)
 
-        def forecast_day(station: int, day_rows: Ints) -> Floats:
-            place = int(np.searchsorted(rows, day_rows[0]))
-            made = slice(place, place + len(day_rows))
-            if np.array_equal(rows[made], day_rows):
-                return np.asarray(stages[:, station, made])
-            return self._stages(hours.stations(station), neighbours[station], day_rows)
+        def stages_at(station: int, wanted: Ints) -> Floats:
+            """Return a station's stages at some rows, making only those that were not made above."""
+            places = np.minimum(rows.searchsorted(wanted), len(rows) - 1)
+            found, others = stages[:, station, places], rows[places] != wanted
+            if others.any():
+                found[:, others] = self._stages(hours.stations(station), neighbours[station], wanted[others])
+            return found if neighbours[station] else found[:1]
 
         days = origins // DAY
         scored = range(days[0] - CALIBRATION_DAYS - 1, days[-1] - 1)
         scores = [
-            self._daily_scores(
-                hours.stations(station), neighbours[station], scored, partial(forecast_day, station), cache
-            )
+            self._daily_scores(hours.stations(station), neighbours[station], scored, partial(stages_at, station), cache)
             for station, cache in enumerate(caches or [ScoreCache() for _ in last])
         ]
-        places = [each[days - days[0]].swapaxes(0, 1) for each in choose_calibration(np.stack(scores, 1))]
-        trust, weight, spread = (
-            neighbour_weight(stages, places[0]),
-            PERSISTENCE_WEIGHTS[places[1]],
-            SPREAD_FACTORS[places[2]],
-        )
-        quantiles, effect = (
-            self._format.reconcile(calibrate(weigh_neighbours(stages, trust), last, weight, spread)),
-            None,
-        )
+        chosen = choose_calibration(np.stack(scores, 1), self._format.scored_every)
+        trusts, weights, spreads = (places[days - days[0]].swapaxes(0, 1) for places in chosen)
+        trust, weight, spread = neighbour_weight(stages, trusts), PERSISTENCE_WEIGHTS[weights], SPREAD_FACTORS[spreads]
+
+        def calibrated(quantiles: Floats) -> Floats:
+            return self._format.reconcile(calibrate(quantiles, last, weight, spread))
+
+        quantiles, effect = calibrated(stages[0]), None
         if len(stages) > 1:
-            alone = self._format.reconcile(calibrate(stages[0], last, weight, spread))
-            adjusted = (trust > 0) & (weight < 1) & (methods == _LSTM)
-            effect = neighbour_effect(alone, adjusted, origins, neighbours)
+            effect = neighbour_effect(quantiles, (trust > 0) & (weight < 1) & (methods == _LSTM), origins, neighbours)
+            quantiles = calibrated(weigh_neighbours(stages, trust))
         methods[weight == 1] = _PERSISTENCE
         times = np.tile(origins, (len(last), 1))
         return Forecasts(times, quantiles, origins[:, None] - HOUR * ages, methods, self.model, neighbour_effect=effect)
@@ -109,7 +108,8 @@ class Forecaster:
         unfinished = (hours.last - (LEADS - 1) * HOUR) // DAY
         days, forecast = range(unfinished - SCORED_DAYS, unfinished), partial(self._stages, hours, neighbours)
         scores = self._daily_scores(hours, neighbours, days, forecast, cache or ScoreCache())
-        return {pollutant: one for pollutant, one in zip(POLLUTANTS, calibrated_skill(scores), strict=True) if one}
+        skills = calibrated_skill(scores, self._format.scored_every)
+        return {pollutant: one for pollutant, one in zip(POLLUTANTS, skills, strict=True) if one}
 
     def _daily_scores(
         self,
@@ -120,7 +120,9 @@ class Forecaster:
         cache: ScoreCache,
     ) -> Floats:
         model = f"{__version__} {self.model} {[name for name in self._networks if name not in self._failed]}"
-        return cache.daily_scores(hours, neighbours, days, forecast, model, self._history_days)
+        return cache.daily_scores(
+            hours, neighbours, days, forecast, Scored(model, self._history_days, self._format.scored_every)
+        )
 
     def _stages(self, station: Hours, neighbours: Neighbours | None, rows: Ints) -> Floats:
         batch = station.stations(None)
@@ -138,8 +140,8 @@ class Forecaster:
         methods = np.full(last.shape, _PERSISTENCE)
         alive = np.flatnonzero(~np.isnan(last).all(axis=(0, 2)))
         spans = (hours.start + HOUR * rows[alive]) // (DAY * _DAYS_AT_ONCE)
-        for span in set(spans.tolist()):
-            chunk = alive[slice(*spans.searchsorted([span, span + 1]))]
+
+        def fill(chunk: Ints) -> None:
             features = self._format.build_features(hours, rows[chunk])
             moves = np.full((*features.last.shape, *quantiles.shape[-2:]), np.nan)
             for column, fresh in enumerate(~np.isnan(features.last).swapaxes(0, 1)):
@@ -156,6 +158,15 @@ class Forecaster:
             adjusted = from_hour_end(quantiles[:, :, chunk], hours, rows[chunk], last[:, chunk], usable.mT)
             quantiles[:, :, chunk] = bound_after_leaps(adjusted, hours, rows[chunk])
             methods[:, chunk] = np.where(usable.mT, _LSTM, _PERSISTENCE)
+
+        chunks = np.split(alive, np.flatnonzero(np.diff(spans)) + 1) if len(alive) else []
+        if len(chunks) <= _CHUNKS_IN_ONE_THREAD:
+            deque(map(fill, chunks), 0)
+        else:
+            from concurrent.futures import ThreadPoolExecutor  # the agent never comes here
+
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
+                deque(threads.map(fill, chunks), 0)
         return quantiles, methods
 
     def _run(self, name: str, inputs: Float32Array) -> Float32Array | float:

@@ -22,6 +22,7 @@ class StationStatus:
     skill: dict[str, Skill] = field(default_factory=dict)
     forecast_origin: int | None = None  # of the last forecast that was published
     skill_source: SkillSource = "backtest"
+    expected: tuple[str, ...] = ()  # the pollutants that the station was taken to measure
 
 
 _STATUS = TypeAdapter(StationStatus)

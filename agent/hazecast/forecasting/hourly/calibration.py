@@ -5,6 +5,7 @@ over the days before is applied, so the same scores also tell how the calibrated
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -63,35 +64,39 @@ def calibrate(quantiles: Floats, last: Floats, weight: Floats, spread: Floats) -
     return np.asarray(calibrated)
 
 
-def score_day(stages: Floats, last: Floats, observed: Floats) -> Floats:
-    """Return a day's scores [pollutant, *SCORE_SHAPE] from its forecasts and the hours that followed them.
+def score_days(stages: Floats, last: Floats, observed: Floats, origins_a_day: int) -> Floats:
+    """Return the scores [day, pollutant, *SCORE_SHAPE] of some days' forecasts, from the hours that followed them.
 
     `stages` holds the station's own quantiles and, if it has neighbours, the adjusted ones.
     """
     trusts = range(len(NEIGHBOUR_WEIGHTS) if len(stages) > 1 else 1)
-    weights = (neighbour_weight(stages, np.array(trust)) for trust in trusts)
-    scores = np.stack([_score(weigh_neighbours(stages, weight), last, observed) for weight in weights], 1)
-    return np.broadcast_to(scores, (len(scores), *SCORE_SHAPE))
+    weighed = (weigh_neighbours(stages, neighbour_weight(stages, np.array(trust))) for trust in trusts)
+    scores = np.stack([_score(quantiles, last, observed, origins_a_day) for quantiles in weighed], 2)
+    return np.broadcast_to(scores, (*scores.shape[:2], *SCORE_SHAPE))
 
 
-def _score(quantiles: Floats, last: Floats, observed: Floats) -> Floats:
-    low, median, high = (quantiles[:, :, :LEADS, level] for level in (Q10, Q50, Q90))
-    weights = PERSISTENCE_WEIGHTS[:, None, None, None]
-    misses = np.maximum(observed, 0) - (median + weights * (last[..., None] - median))
-    reach = np.where(misses > 0, high - median, median - low)
-    inside = np.abs(misses) <= SPREAD_FACTORS[:, None, None, None, None] * reach
-    parts = [[~np.isnan(misses), np.nan_to_num(np.abs(misses))], inside]
-    return np.asarray(np.concatenate(parts).sum(axis=(2, 4)).T)
+def _score(quantiles: Floats, last: Floats, observed: Floats, origins_a_day: int) -> Floats:
+    def by_day(cases: Floats) -> Floats:
+        """Return [pollutant, day, case] from [origin, pollutant, lead]."""
+        return cases.swapaxes(0, 1).reshape(cases.shape[1], -1, origins_a_day * LEADS)
+
+    low, median, high = (by_day(quantiles[:, :, :LEADS, level]) for level in (Q10, Q50, Q90))
+    pull = by_day(np.broadcast_to(last[..., None], observed.shape)) - median
+    misses = np.maximum(by_day(observed), 0) - (median + PERSISTENCE_WEIGHTS[:, None, None, None] * pull)
+    reach, errors = np.where(misses > 0, high - median, median - low), np.abs(misses)
+    inside = errors <= SPREAD_FACTORS[:, None, None, None, None] * reach
+    totals = [(~np.isnan(errors)).sum(axis=-1), np.fmax(errors, 0).sum(axis=-1), *inside.sum(axis=-1)]
+    return np.asarray(np.stack(totals).T)
 
 
-def choose_calibration(scores: Floats) -> tuple[Ints, Ints, Ints]:
+def choose_calibration(scores: Floats, scored_every: int) -> tuple[Ints, Ints, Ints]:
     """Return the calibration for the day after each run of CALIBRATION_DAYS.
 
     `scores` is [day, ..., *SCORE_SHAPE]. The result is places [day, ...] in NEIGHBOUR_WEIGHTS, PERSISTENCE_WEIGHTS and
-    SPREAD_FACTORS.
+    SPREAD_FACTORS. Each scored origin stands for `scored_every` of them.
     """
-    running = np.concatenate([np.zeros_like(scores[:1]), scores.cumsum(axis=0)])
-    totals = running[CALIBRATION_DAYS:] - running[:-CALIBRATION_DAYS]
+    count = len(scores) + 1 - CALIBRATION_DAYS
+    totals = scored_every * reduce(np.add, (scores[day : day + count] for day in range(CALIBRATION_DAYS)))
     cases = totals[..., 0, :1, CASES]
     doubt, each = 1 + _PRIOR_CASES * 10 / (cases + 1), np.indices(cases.shape[:-1], sparse=True)
     trust = np.argmin(totals[..., 0, ERROR] * (1 + MIN_HARM * doubt * (1 - NEIGHBOUR_WEIGHTS).sum(axis=1)), axis=-1)
@@ -100,10 +105,10 @@ def choose_calibration(scores: Floats) -> tuple[Ints, Ints, Ints]:
     return trust, weight, np.argmin(np.abs(coverage - _COVERAGE), axis=-1)
 
 
-def calibrated_skill(scores: Floats) -> list[Skill | None]:
+def calibrated_skill(scores: Floats, scored_every: int) -> list[Skill | None]:
     """Return each pollutant's skill, from the scores of SKILL_DAYS and of the CALIBRATION_DAYS + 1 before them."""
     # A day's last forecasts are scored only in the next day's morning, so its scores serve the day after.
-    trusts, weights, spreads = choose_calibration(scores[:-2])
+    trusts, weights, spreads = choose_calibration(scores[:-2], scored_every)
     days = np.arange(SKILL_DAYS)
     skills: list[Skill | None] = []
     for column, own in enumerate(scores[-SKILL_DAYS:].swapaxes(0, 1)):

@@ -20,10 +20,11 @@ class ModelFormat:
     build_features: Callable[[Hours, Ints], FeatureBatch]
     decode: Callable[[Floats, FeatureBatch, Floats, Floats], Floats]
     reconcile: Callable[[Floats], Floats] = np.asarray  # makes the pollutants' calibrated quantiles agree
+    scored_every: int = 1  # hours between the origins that calibration scores; neighbouring ones tell much the same
 
 
 # A released format stays here for good. Training writes the last one.
 FORMATS = {
     1: ModelFormat(HISTORY_HOURS, build_features, decode),
-    2: ModelFormat(HISTORY_HOURS, build_features, decode, keep_pm25_within_pm10),
+    2: ModelFormat(HISTORY_HOURS, build_features, decode, keep_pm25_within_pm10, scored_every=3),
 }

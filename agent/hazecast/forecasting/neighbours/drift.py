@@ -23,19 +23,26 @@ def drifted_pollutants(hours: Hours, neighbours: Neighbours) -> tuple[str, ...]:
     close = np.hypot(*neighbours.offsets.T) <= CLOSE_KM
     if close.sum() < MIN_CLOSE:
         return ()
-    days = hours.rows(len(hours) - 24 * (DAYS + EARLIER_DAYS), len(hours))
+    recent = _log_ratios(hours.rows(len(hours) - 24 * DAYS, len(hours)), neighbours, close)
+    if not (far := _all_far(recent)).any():
+        return ()
+    earlier = _log_ratios(
+        hours.rows(len(hours) - 24 * (DAYS + EARLIER_DAYS), len(hours) - 24 * DAYS), neighbours, close
+    )
+    usual = np.nansum(earlier, axis=1, keepdims=True) / (~np.isnan(earlier)).sum(axis=1, keepdims=True)
+    return pollutant_names_in(far & (_REGIONAL | _all_far(recent - usual)))
+
+
+def _log_ratios(days: Hours, neighbours: Neighbours, close: Bools) -> Floats:
+    """Return the station's daily means against each close neighbour's, as [neighbour, day, pollutant]."""
     own, others = days.pollutant_values, neighbours.beside(days)[close]
     shared = ~np.isnan(own + others)
 
     def daily(values: Floats) -> Floats:
         return np.asarray(np.where(shared, values, 0).reshape(len(others), -1, 24, len(_SLACK)).sum(axis=2))
 
-    counts = daily(np.ones(1))
     ratios = np.log(daily(np.maximum(own, 0) + _SLACK) / daily(np.maximum(others, 0) + _SLACK))
-    ratios[counts < MIN_HOURS_A_DAY] = np.nan
-    recent, earlier = ratios[:, -DAYS:], ratios[:, :-DAYS]
-    usual = np.nansum(earlier, axis=1, keepdims=True) / (~np.isnan(earlier)).sum(axis=1, keepdims=True)
-    return pollutant_names_in(_all_far(recent) & (_REGIONAL | _all_far(recent - usual)))
+    return np.where(daily(np.ones(1)) < MIN_HOURS_A_DAY, np.nan, ratios)
 
 
 def _all_far(ratios: Floats) -> Bools:

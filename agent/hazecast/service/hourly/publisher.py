@@ -80,11 +80,10 @@ class StationPublisher:
         return topic, encode(state)
 
     def _info(self, station: Station, hours: Hours, now: float) -> StationInfo:
-        scores, neighbours = (
-            self._store.stations.score_cache(station.id),
-            self._neighbours.neighbours_of(station, hours, now),
+        neighbours = self._neighbours.neighbours_of(station, hours, now)
+        return StationInfo(
+            station.id, station.config.pollutants, self._store.stations.score_cache(station.id), neighbours
         )
-        return StationInfo(station.id, station.config.pollutants, scores, neighbours)
 
     def _live(self, station: Station, now: float) -> LiveStages | None:
         air = load_live_air(self._store, station, now, self._health.delays.get(station.id, 0))
@@ -116,10 +115,14 @@ class StationPublisher:
             self._queue(station, "now", message)
             origin = self._publish_forecast(station, result, origin, now, live)
         alerts = self._publish_alerts(station, result, now, live)
-        if include_daily and (outlook := outlook_message(station.id, result.outlooks, result.standard, zone, now)):
+        daily = include_daily or before.expected not in (
+            (),
+            result.expected,
+        )  # the outlook says which pollutants it lacks
+        if daily and (outlook := outlook_message(station.id, result.outlooks, result.standard, zone, now)):
             self._queue(station, "outlook", if_current(outlook, now))
         skill, source = self._skill(station, result) if include_daily else (before.skill, before.skill_source)
-        status = StationStatus(_faults(result, closed, alerts), skill, origin, skill_source=source)
+        status = StationStatus(_faults(result, closed, alerts), skill, origin, source, result.expected)
         self._publish_health(station, last, status, now, live)
         store.stations.save(station.id, alerts, status)
         store.stations.save_score_cache(station.id, result.station.scores)

@@ -33,10 +33,13 @@ class Worker:
         self.neighbours = NeighbourDirectory(store, registry.stations)
         self._publisher = StationPublisher(config, store, models, health, self.neighbours)
         self._published_at: dict[str, float] = {}
-        self._complete_in: dict[str, int] = {}  # the clock's hour at the last full publication, if none has followed
+        self._complete_in: dict[str, int] = {}  # the clock's hour in which nothing is left to publish
+        self._daily_on: dict[str, int] = {}  # the local date on which the daily results were last published
         self._retention_at: dict[str, float] = {}
         # Queues without repeats.
         self._to_republish: dict[str, None] = {}
+        self._closed: dict[str, None] = {}  # have a new hour, and are published when no more are due
+        self._to_complete: dict[str, None] = {}  # lack only their daily results
         self._to_renew: dict[str, None] = {}
         self._pending_home_assistant: dict[str, None] = {}
         self._transient_messages: list[tuple[str, bytes]] = []
@@ -45,7 +48,9 @@ class Worker:
         """Return the seconds until there is work."""
         if now < EARLIEST:
             return HOUR
-        queued = self._to_republish or self._to_renew or self._pending_home_assistant
+        queued = (
+            self._closed or self._to_republish or self._to_complete or self._to_renew or self._pending_home_assistant
+        )
         if queued or self._store.stations.republish_requested():
             return 0.0
         due = self._store.open_hours.next_due()
@@ -88,10 +93,14 @@ class Worker:
         while time.monotonic() < stop:
             if due := self._store.open_hours.due_stations(now, STATIONS_AT_ONCE):
                 self._close_and_publish(due, now)
+            elif self._closed:
+                self._publish(self._first(self._closed), now, include_daily=False)
             elif self._to_republish:
                 self._republish(list(islice(self._to_republish, STATIONS_AT_ONCE)), now)
             elif revised := self.neighbours.revisions.due(now)[:STATIONS_AT_ONCE]:
                 self._publish([self._stations[name] for name in revised], now, include_daily=False)
+            elif self._to_complete:
+                self._publish(self._first(self._to_complete), now, include_daily=True)
             elif self._to_renew:
                 station = self._stations[self._to_renew.popitem()[0]]
                 self._publisher.renew_health(station, now)
@@ -102,6 +111,9 @@ class Worker:
             else:
                 return
 
+    def _first(self, queue: dict[str, None]) -> list[Station]:
+        return [self._stations[name] for name in islice(queue, STATIONS_AT_ONCE)]
+
     def _close_and_publish(self, names: list[str], now: float) -> None:
         hourly: list[Station] = []
         daily: list[Station] = []
@@ -110,8 +122,16 @@ class Worker:
             if (station := self._stations.get(name)) is None:  # its readings wait, in case it is configured again
                 for hour in hours:
                     self._store.open_hours.postpone(name, hour, now + DAY)
-            elif (include_daily := self._close_hours(station, hours, now)) is not None:
-                (daily if include_daily else hourly).append(station)
+            elif name in self._closed:
+                hourly.append(station)
+            elif (include_daily := self._close_hours(station, hours, now)) is None:
+                continue
+            elif include_daily:
+                daily.append(station)
+            elif station.config.uses_neighbours:  # they may be among those that are due too
+                self._closed[name] = None
+            else:
+                hourly.append(station)
         self._publish(hourly, now, include_daily=False)
         self._publish(daily, now, include_daily=True)
 
@@ -127,28 +147,35 @@ class Worker:
             self._health.totals["hours"] += 1
             self.neighbours.on_own_hour(station.id, hour, now)
             if hour >= newest and is_current(hour, now):
-                same_day = newest < hour and local_date(newest + HOUR, station.zone) == local_date(
-                    hour + HOUR, station.zone
-                )
-                return not same_day or station.id in self._to_republish
+                same_day = local_date(newest + HOUR, station.zone) == local_date(hour + HOUR, station.zone)
+                return not (newest < hour and same_day) or station.id in self._to_republish
             self._to_republish[station.id] = None
         return None
 
     def _republish(self, names: list[str], now: float) -> None:
         if nearly_due := [name for name in names if self._store.open_hours.due_hours(name, now + SETTLE, 1)]:
             self._close_and_publish(nearly_due, now)
+        elif len(self._to_republish) > len(names):  # all stations' forecasts go before any one's daily results
+            self._publish([self._stations[name] for name in names], now, include_daily=False)
+            self._to_complete |= dict.fromkeys(names)
         else:
             self._publish([self._stations[name] for name in names], now, include_daily=True)
 
     def _publish(self, stations: list[Station], now: float, *, include_daily: bool) -> None:
         for station in stations:
             self._to_republish.pop(station.id, None)
+            self._closed.pop(station.id, None)
+            if include_daily:
+                self._to_complete.pop(station.id, None)
             self._complete_in.pop(station.id, None)
             self._published_at[station.id] = now
             if self._config.home_assistant:
                 self._pending_home_assistant[station.id] = None
         for station in self._publish_or_isolate(stations, now, include_daily=include_daily) if stations else ():
+            today = local_date(now, station.zone)
             if include_daily:
+                self._daily_on[station.id] = today
+            if self._daily_on.get(station.id) == today:
                 self._complete_in[station.id] = hour_start(now, station.zone)
         for station in stations:
             self.neighbours.revisions.cancel(station.id)  # even if publishing failed

@@ -123,20 +123,29 @@ class NeighbourDirectory:
         return bool((np.hypot(*offsets_km(position, self._user_positions).T) <= MAX_KM + 2).any())
 
     def _on_news(self, name: str, hour: int, now: float) -> None:
-        self._hours.pop(name, None)
+        if (held := self._hours.get(name)) and (name not in self._own or hour <= held.last):
+            del self._hours[name]  # a later hour of its own is only added, when it is needed
         for station in self._served.get(name, ()):
             self.revisions.on_neighbour_hour(station, name, hour, now)
 
     def _valid_hours(self, name: str, now: float) -> Hours:
-        if (hours := self._hours.pop(name, None)) is None:
-            if name in self._own:
-                count = KEPT_DAYS * 24 + quality.LOOKBACK
-                raw = self._store.hours.span(name, self._last_hours[name], count, self._stations[name].zone)
-                valid = quality.check(raw).hours
-                hours = Hours(valid.start, valid.pollutant_values.astype(np.float32), valid.zone)
-            else:
-                hours = self._store.neighbours.hours(name, now)
+        hours = self._hours.pop(name, None)
+        if name in self._own:
+            hours = self._own_hours(name, hours)
+        elif hours is None:
+            hours = self._store.neighbours.hours(name, now)
         self._hours[name] = hours
         if len(self._hours) > CACHED_STATIONS:
             self._hours.popitem(last=False)
         return hours
+
+    def _own_hours(self, name: str, held: Hours | None) -> Hours:
+        """Return the valid pollutants of one of the agent's stations, reading only the hours after those `held`."""
+        last, kept = self._last_hours[name], KEPT_DAYS * 24
+        count = min((last - held.last) // HOUR, kept) if held and held.last <= last else kept
+        if held and not count:
+            return held
+        raw = self._store.hours.span(name, last, count + quality.LOOKBACK, self._stations[name].zone)
+        new = quality.check(raw).hours.pollutant_values[-count:].astype(np.float32)
+        values = np.concatenate([held.values[count:], new]) if held and count < kept else new
+        return Hours(last - (kept - 1) * HOUR, np.asarray(values), raw.zone)

@@ -4,7 +4,7 @@ import numpy as np
 
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.arrays import Float32Array, present, running_mean, zero_filled
-from hazecast.forecasting.hourly.features.series import Blocks, RootSeries, weighted_means
+from hazecast.forecasting.hourly.features.series import Blocks, RootSeries
 
 HISTORY_HOURS = 14 * 24
 TYPICAL = np.sqrt(np.array([30, 60, 8, 30, 0.7, 60], np.float32))[:, None, None]  # a middling root of each pollutant
@@ -25,13 +25,19 @@ def baseline_error_blocks(series: RootSeries) -> tuple[Float32Array, Blocks]:
     weights = _FADING.take(ages + 1, axis=1, mode="clip").reshape(-1, ages.shape[1]).T
     by_memory = (len(POLLUTANTS), len(_MEMORY_HOURS), len(series.rows))
 
-    def lately(measures: Float32Array) -> Float32Array:
-        """Return [station, pollutant, origin, memory, measure] from [station, measure, pollutant, hour]."""
-        return weighted_means(measures, weights).reshape(*measures.shape[:2], *by_memory).transpose(0, 2, 4, 3, 1)
+    def lately(measures: Float32Array, filled: Float32Array) -> Float32Array:
+        """Return the means [pollutant, origin, memory, measure] of one station's [measure, pollutant, hour]."""
+        means = filled.reshape(-1, len(weights)) @ weights / (present(measures).reshape(-1, len(weights)) @ weights)
+        return np.asarray(means.reshape(len(measures), *by_memory).transpose(1, 3, 2, 0))
 
-    errors = _errors(roots, filled, diurnal)
-    sizes, shapes = lately(np.abs(errors)), lately(_shapes(errors))
-    amount = (present(errors[:, 0]) @ weights).reshape(-1, *by_memory).mT
+    def measure(station: int) -> tuple[Float32Array, Float32Array, Float32Array]:
+        """Return one station's means. Taken one by one, its large arrays stay in the processor's cache."""
+        errors = _errors(roots[station], filled[station], diurnal[station])
+        shapes, amount = _shapes(errors), (present(errors[0]) @ weights).reshape(by_memory).mT
+        sizes = np.abs(errors, out=errors)
+        return lately(sizes, np.fmax(sizes, 0)), lately(shapes, zero_filled(shapes)), amount
+
+    sizes, shapes, amount = (np.stack(parts) for parts in zip(*map(measure, range(len(roots))), strict=True))
 
     # On a station's first hours there are no moves to measure, so the scale starts as a share of the last value.
     trust = amount[..., 1:] / (amount[..., 1:] + 4)
@@ -56,28 +62,29 @@ def baseline_error_blocks(series: RootSeries) -> tuple[Float32Array, Blocks]:
 
 
 def _errors(roots: Float32Array, filled: Float32Array, diurnal: Float32Array) -> Float32Array:
-    """Return [station, rule, pollutant, hour]: _RULES at each of _LEADS, then the daily cycle, then yesterday."""
-    actual = np.stack([roots, roots - diurnal], axis=1)[..., _LEAD_IN:]
-    last = np.stack([filled, filled - diurnal], axis=1)
+    """Return [rule, pollutant, hour]: _RULES at each of _LEADS, then the daily cycle, then yesterday."""
+    actual = np.array([roots, roots - diurnal])[..., _LEAD_IN:]
+    last = np.array([filled, filled - diurnal])
     four = running_mean(last, 4)
-    rules = np.stack([last, four, running_mean(four, 6, step=4)], axis=1)
-    by_lead = [actual[:, None] - rules[..., _LEAD_IN - lead : -lead] for lead in _LEADS]
-    yesterday = actual[:, :1] - filled[:, None, :, _LEAD_IN - 24 : -24]
-    flat = (len(roots), _RULES, *actual.shape[2:])
-    return np.concatenate([*(errors.reshape(flat) for errors in by_lead), actual[:, 1:], yesterday], axis=1)
+    rules = np.array([last, four, running_mean(four, 6, step=4)])
+    errors = np.empty((len(_LEADS) * _RULES + 2, *actual.shape[1:]), np.float32)
+    for lead, out in zip(_LEADS, errors[:-2].reshape(len(_LEADS), len(rules), *actual.shape), strict=True):
+        np.subtract(actual, rules[..., _LEAD_IN - lead : -lead], out=out)
+    errors[-2:] = actual[1], actual[0] - filled[:, _LEAD_IN - 24 : -24]
+    return errors
 
 
 def _shapes(errors: Float32Array) -> Float32Array:
-    """Return [station, measure, pollutant, hour]: what the steps are like, apart from their mean size."""
-    step, sign = errors[:, 0], np.sign(errors[:, 0])
-    six_hours, without_cycle = errors[:, 2 * _RULES], errors[:, 2 * _RULES + 1]
+    """Return [measure, pollutant, hour]: what the steps are like, apart from their mean size."""
+    step, sign = errors[0], np.sign(errors[0])
+    six_hours, without_cycle = errors[2 * _RULES], errors[2 * _RULES + 1]
     own = [
         step * step,
         np.sqrt(np.abs(step)),
         np.abs(sign),  # low for a coarse or a stuck instrument
         sign,
-        np.sign(errors[:, 4]),  # above or below the day's mean: skew
+        np.sign(errors[4]),  # above or below the day's mean: skew
         np.sign(six_hours) * np.sign(six_hours - without_cycle),  # whether it went the way of the daily cycle
     ]
-    together = sign[:, :, None] * sign[:, None]  # whether it steps with each pollutant
-    return np.concatenate([np.stack(own, axis=1), together], axis=1)
+    together = sign[:, None] * sign  # whether it steps with each pollutant
+    return np.concatenate([own, together])
