@@ -11,7 +11,10 @@ TRAINING = {"hazecast_training", "tensorflow", "keras", "optuna", "dask", "distr
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import hazecast.cli.commands.run, hazecast.web.server", {"pandas", "rich", "amqtt", "chardet", *TRAINING}),
+        (
+            "import hazecast.cli.commands.run, hazecast.app, hazecast.web.server",
+            {"pandas", "rich", "amqtt", "chardet", *TRAINING},
+        ),
         ("import hazecast", {"numpy", "pandas", "pydantic"}),
         (
             "from hazecast.cli.parser import app; app(['--help'], standalone_mode=False)",

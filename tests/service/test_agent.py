@@ -46,6 +46,7 @@ def test_a_replayed_station_gets_the_forecast_of_its_export(tmp_path, start_agen
     assert "litert" in libraries
     assert "tensorflow" not in libraries
     assert "pandas" not in libraries
+    assert "libcrypto" not in libraries
 
 
 def test_a_real_month_gets_the_forecast_of_its_export(shared, tmp_path, start_agent, listener, hazecast):

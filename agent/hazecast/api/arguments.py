@@ -17,7 +17,6 @@ from hazecast.api.details import with_details
 from hazecast.aqi.standards import BUILT_IN, Standard, load_standard
 from hazecast.errors import InputError
 from hazecast.forecasting.bundle import Bundle, load_bundle
-from hazecast.inputs.files.hourly import fill_extras
 from hazecast.inputs.files.layout.sheets import MAX_FILE_BYTES
 from hazecast.inputs.files.options import DateOrder, FileOptions
 from hazecast.inputs.files.parsing.units import check_co
@@ -91,9 +90,7 @@ def to_bytes(source: HoursLike) -> bytes:
 def to_hours(source: HoursLike, options: FileOptions) -> ReadResult:
     """Return the hours of a file or a DataFrame, with notes on how they were read."""
     if not isinstance(source, pd.DataFrame):
-        read = read_hours(_path_or_stream(source), options)
-        fill_extras(read.hours, read.extras)
-        return read
+        return read_hours(_path_or_stream(source), options)
     index = source.index
     if not isinstance(index, pd.DatetimeIndex) or (index.tz is None and options.timezone is None):
         raise InputError(

@@ -52,7 +52,7 @@ def run_latest(pipeline: Pipeline, site: Site) -> StationResult:
 
 @lru_cache(maxsize=64)
 def _score_cache(start: int, first_day: bytes) -> ScoreCache:
-    """Return the cache of the station whose hours begin like this. It checks its inputs, so a mix-up costs only time."""
+    """Return the cache of the station whose hours begin like this. A mix-up would cost only time."""
     return ScoreCache()
 
 

@@ -190,6 +190,12 @@ class Config(Section):
         """The notification routes. Their URLs are read on first use, so that only the commands that send need them."""
         return tuple(notify_routes(self.notify, {station.id: station.timezone for station in self.stations}))
 
+    @property
+    def needs_ssl(self) -> bool:
+        """Whether the agent's own process uses TLS, or a library that cannot do without `ssl`."""
+        urls = (source.url for station in self.stations for source in station.sources if source.url)
+        return self.broker.secure or self.broker.embedded or any(not str(url).startswith("http://") for url in urls)
+
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """The alert rules in force: those configured, or else the standard's own."""

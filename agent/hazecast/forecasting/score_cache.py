@@ -27,7 +27,7 @@ _SHAPE = (len(POLLUTANTS), *SCORE_SHAPE)
 _RECORD = np.dtype([("day", "<i4"), ("digest", "<u4"), ("errors", "<f4", _SHAPE[:-1]), ("counts", "u1", _SHAPE)])
 _SLOTS = SCORED_DAYS + 2  # the cache is a ring, in which a day has the slot `day % _SLOTS`
 _FIELDS = ("day", "digest", "errors", "counts")
-_DAYS_AT_ONCE = 12
+_DAYS_AT_ONCE = 4
 
 
 class Scored(NamedTuple):

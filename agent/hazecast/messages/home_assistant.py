@@ -149,7 +149,8 @@ def _live_sensors(latest: Mapping[str, Message], now: float) -> Iterator[Sensor]
         for pollutant in live["pollutants"]:
             seen, name = measured.get(pollutant, {}), f"{DISPLAY_NAMES[pollutant]} live"
             about = _pick(seen, "label", "quality", "flags", "last_sample")
-            yield Sensor(f"{pollutant}_live", name, CONCENTRATIONS[pollutant] | MEASURED, seen.get("value"), about)
+            value = seen.get("value") and round(seen["value"], 2 if pollutant == "co" else 1)
+            yield Sensor(f"{pollutant}_live", name, CONCENTRATIONS[pollutant] | MEASURED, value, about)
 
 
 def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Message], field: str) -> Iterator[Sensor]:

@@ -120,7 +120,9 @@ def _show(bundle: "Bundle", rival: "Bundle", comparisons: "dict[str, Comparison]
 
     def cell(score: "Score | None") -> str:
         return (
-            "none" if score is None else f"{score.loss:.3f} " + ("" if score.skill is None else f"({score.skill:.1f}%)")
+            "none"
+            if score is None
+            else f"{score.loss:.3f} " + ("" if score.skill is None else f"({score.skill:z.1f}%)")
         )
 
     row = "{:<10}{:>6}  {:<16}{:<18}{:<16}{}".format

@@ -12,6 +12,8 @@ from hazecast.forecasting.hourly.features.series import MAX_AGE
 from hazecast.forecasting.neighbours.features import build_tokens, network_inputs, present_neighbours
 from hazecast.forecasting.neighbours.selection import MAX_NEIGHBOURS, Neighbours
 
+ORIGINS_AT_ONCE = 8  # each takes 0.1 MB
+
 
 def adjust_moves(
     network: Callable[[Float32Array], Float32Array | float],
@@ -22,13 +24,16 @@ def adjust_moves(
     moves: Floats,
 ) -> Floats:
     """Return one station's moves [pollutant, origin, ...], adjusted wherever a neighbour has a recent value."""
-    tokens, adjusted = build_tokens(hours, neighbours, rows, features.scale), moves.copy()
-    wanted = np.asarray(present_neighbours(tokens).any(axis=-1) & np.isfinite(moves).all(axis=(-2, -1)))
-    for column, heard in enumerate(wanted):
-        if heard.any():
-            adjusted[column, heard] = network(
-                network_inputs(features.inputs[column, heard], moves[column, heard], tokens[column, heard])
-            )
+    adjusted = moves.copy()
+
+    def adjust(some: slice) -> None:
+        tokens = build_tokens(hours, neighbours, rows[some], features.scale[:, some])
+        wanted = present_neighbours(tokens).any(axis=-1) & np.isfinite(moves[:, some]).all(axis=(-2, -1))
+        inputs = network_inputs(features.inputs[:, some][wanted], moves[:, some][wanted], tokens[wanted])
+        adjusted[:, some][wanted] = network(inputs)
+
+    for first in range(0, len(rows), ORIGINS_AT_ONCE):
+        adjust(slice(first, first + ORIGINS_AT_ONCE))
     return np.where(np.isfinite(adjusted).all(axis=(-2, -1), keepdims=True), adjusted, moves)
 
 

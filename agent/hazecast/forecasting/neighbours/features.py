@@ -40,7 +40,9 @@ def build_tokens(hours: Hours, neighbours: Neighbours, rows: Ints, scale: Float3
     tokens = np.empty((len(distances), *scale.shape, layout.TOKEN_WIDTH), np.float32)
     for name, columns in layout.TOKEN_COLUMNS.items():
         tokens[..., columns] = blocks[name]
-    return np.moveaxis(zero_filled(tokens.clip(-LIMIT, LIMIT, out=tokens)) * blocks["present"], 0, 2)
+    tokens[np.isnan(tokens.clip(-LIMIT, LIMIT, out=tokens))] = 0
+    tokens *= blocks["present"]
+    return np.moveaxis(tokens, 0, 2)
 
 
 def present_neighbours(tokens: Float32Array) -> Float32Array:
@@ -50,7 +52,7 @@ def present_neighbours(tokens: Float32Array) -> Float32Array:
 
 def network_inputs(own_inputs: Float32Array, moves: Float32Array, tokens: Float32Array) -> Float32Array:
     """Return inputs [case, WIDTH] from some cases' own inputs, own forecasts and tokens."""
-    padding = np.zeros((len(moves), (MAX_NEIGHBOURS - tokens.shape[1]) * layout.TOKEN_WIDTH))
+    padding = np.zeros((len(moves), (MAX_NEIGHBOURS - tokens.shape[1]) * layout.TOKEN_WIDTH), np.float32)
     parts = [moves, own_inputs[:, layout.STATION_COLUMNS], tokens]
     flat = [part.reshape(len(part), int(np.prod(part.shape[1:]))) for part in parts]
     return np.concatenate([*flat, padding], axis=-1, dtype=np.float32)

@@ -35,7 +35,11 @@ def relation_blocks(
     # Changes are square-rooted, so that one spike does not decide a correlation.
     steps, strides = (_signed_root(zero_filled(_changes(roots, span))) for span in (1, 3))
     step_sizes = lately(_before(steps, 0) ** 2) + 0.02 * scale
+    upstream = _upstream(lately(_flows([steps, strides], offsets)) / step_sizes.mean(axis=0), directions)
     together = [lately(_before(steps[0], own) * _before(steps[1:], other)) for own, other in _LAGS]
+
+    own_strides = _before(strides[0], 0).copy()
+    del steps, strides  # the gateway's memory is tight
 
     gaps = roots[1:] - roots[0]
     shared, gaps = present(_before(gaps, 0)), zero_filled(gaps)
@@ -45,7 +49,7 @@ def relation_blocks(
         lately(_before(gaps, 0)),
     )
     gap_spread = np.sqrt(np.maximum(lately(_before(gaps, 0) ** 2) - mean_gap**2 / (amount + 1e-6), 0)) + 0.05 * scale
-    stride = _before(strides[0], 0) * shared
+    stride = own_strides * shared
     followed = lately(stride * _before(gaps, 3)) - lately(stride) * mean_gap / (amount + 1e-6)
     # With few hours in common, the neighbour is taken to read as the station does.
     prior = 0.1 * (own_level / (amount + 1e-6) + scale)
@@ -56,7 +60,7 @@ def relation_blocks(
         * np.concatenate([one / np.sqrt(step_sizes[0] * step_sizes[1:]) for one in together], -1),
         "gap_correlations": 3 * followed / gap_spread / np.sqrt(lately(stride**2) + 0.02 * scale),
         "sizes": np.log(np.concatenate([step_sizes[1:], gap_spread], axis=-1) / scale),
-        "upstream": _upstream(lately(_flows([steps, strides], offsets)) / step_sizes.mean(axis=0), directions),
+        "upstream": upstream,
     }
 
 
