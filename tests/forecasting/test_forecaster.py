@@ -102,11 +102,12 @@ def test_the_cache_follows_revised_hours_and_other_models(starter):
 def test_recent_skill_is_that_of_the_published_forecasts(starter):
     hours = only(simulate(24 * 40 + LEADS, until=20_000 * DAY + LEADS * HOUR), "pm25")
     rows = np.arange(24 * 10, 24 * 40)
+    rows = rows[rows % 3 == hours.times[rows] // DAY % 3]  # those that are scored
     forecasts = Forecaster(starter).forecast(hours, rows)
     quantiles, observed = forecasts.quantiles[:, PM25, :LEADS], observed_after(hours, rows)[:, PM25]
     reported = Forecaster(starter).recent_skill(hours)
     assert list(reported) == ["pm25"]
-    assert reported["pm25"].cases == 30 * 24 * LEADS
+    assert reported["pm25"].cases == 30 * 8 * LEADS
     assert reported["pm25"].skill == pytest.approx(skill(hours, rows, forecasts), abs=1e-4)
     inside = (quantiles[..., Q10] <= observed) & (observed <= quantiles[..., Q90])
     assert reported["pm25"].coverage == pytest.approx(inside.mean(), abs=1e-3)

@@ -88,7 +88,7 @@ def test_a_span_gives_its_own_forecasts(lived, hazecast, tmp_path):
 
 
 def test_health_calls_a_backtest_a_backtest_until_there_is_a_record(lived):
-    assert (lived.after_import["skill_source"], lived.after_import["skill"]["pm25"]["cases"] > 3000) == (
+    assert (lived.after_import["skill_source"], lived.after_import["skill"]["pm25"]["cases"] > 1000) == (
         "backtest",
         True,
     )

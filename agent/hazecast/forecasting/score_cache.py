@@ -27,7 +27,7 @@ _SHAPE = (len(POLLUTANTS), *SCORE_SHAPE)
 _RECORD = np.dtype([("day", "<i4"), ("digest", "<u4"), ("errors", "<f4", _SHAPE[:-1]), ("counts", "u1", _SHAPE)])
 _SLOTS = SCORED_DAYS + 2  # the cache is a ring, in which a day has the slot `day % _SLOTS`
 _FIELDS = ("day", "digest", "errors", "counts")
-_DAYS_AT_ONCE = 4
+_DAYS_AT_ONCE = 8
 
 
 class Scored(NamedTuple):
@@ -78,8 +78,10 @@ class ScoreCache:
 def _score(hours: Hours, days: Ints, forecast: Callable[[Ints], Floats], every: int) -> Floats:
     """Return the days' scores. The scored hours move on by one each day, so that all times of day have a turn."""
     firsts = np.array([_first_row(hours, day) + day % every for day in days.tolist()])
-    rows = (firsts[:, None] + np.arange(0, 24, every)).ravel()
-    return score_days(forecast(rows), last_values(hours, rows)[0], observed_after(hours, rows), 24 // every)
+    by_day = firsts[:, None] + np.arange(0, 24, every)
+    # Each day is forecast apart, so that no rounding depends on which days were stale.
+    stages, rows = np.concatenate([forecast(rows) for rows in by_day], axis=1), by_day.ravel()
+    return score_days(stages, last_values(hours, rows)[0], observed_after(hours, rows), 24 // every)
 
 
 def _input_digests(hours: Hours, neighbours: Neighbours | None, days: range, model: Scored) -> Ints:

@@ -5,7 +5,7 @@ DATA are station files and network folders. It takes some hours and 8 GB of memo
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, run
 
@@ -34,8 +34,7 @@ def main(
     stations, work = read_data(data), out / WORK_FOLDER
     work.mkdir(parents=True, exist_ok=True)
     alone = load_bundle(keep) if keep else _station_models(stations, examples, trials, work)
-    files = {name: (alone.folder / name).read_bytes() for name in alone.manifest["checksums"] if name != KNOWN}
-    facts = {key: value for key, value in alone.manifest.items() if key not in _NOT_FACTS}
+    files, facts = _contents(alone)
     if stations.networks:
         files[MODEL_FILES[NEIGHBOURS]], facts[NEIGHBOURS] = train_neighbour_network(
             stations.networks, alone.networks, neighbour_examples, work / f"neighbours-{alone.name}.npz", to_stderr
@@ -46,13 +45,21 @@ def main(
 
 
 def _station_models(data: StarterData, examples: int, trials: int, work: Path) -> Bundle:
-    """Return a bundle of the LSTMs and the outlook, which is trained unless `work` has it."""
-    folder = work / "alone"
-    if (folder / MANIFEST).exists():
-        return load_bundle(folder)
-    files, facts = train_lstms(data, examples, trials, work)
-    facts["outlook"] = train_outlook(data.everything, work / OUTLOOK, start=None, seconds=OUTLOOK_SECONDS, seed=0)
-    return write_bundle(folder, "starter", files | {OUTLOOK: (work / OUTLOOK).read_bytes()}, facts)
+    """Return a bundle of the LSTMs and the outlook. Each is trained unless `work` has it."""
+    lstms, alone = work / "lstms", work / "alone"
+    if not (lstms / MANIFEST).exists():
+        write_bundle(lstms, "starter", *train_lstms(data, examples, trials, work))
+    if not (alone / MANIFEST).exists():
+        files, facts = _contents(load_bundle(lstms))
+        facts["outlook"] = train_outlook(data.varied, work / OUTLOOK, start=None, seconds=OUTLOOK_SECONDS, seed=0)
+        write_bundle(alone, "starter", files | {OUTLOOK: (work / OUTLOOK).read_bytes()}, facts)
+    return load_bundle(alone)
+
+
+def _contents(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """Return a bundle's files and the facts in its manifest, to write it again with more."""
+    files = {name: (bundle.folder / name).read_bytes() for name in bundle.manifest["checksums"] if name != KNOWN}
+    return files, {key: value for key, value in bundle.manifest.items() if key not in _NOT_FACTS}
 
 
 if __name__ == "__main__":

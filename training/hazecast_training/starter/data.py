@@ -15,6 +15,7 @@ from hazecast_training.hourly.examples import Span
 from hazecast_training.neighbours.examples import NetworkSpan
 
 SAME_SHARE = 0.9  # two records of which so many common values are equal are of one station
+A_NETWORK = 12  # about so many stations stand for a network in the outlook
 
 
 @dataclass
@@ -23,6 +24,12 @@ class StarterData:
 
     stations: list[Hours] = field(default_factory=list)
     networks: list[NetworkSpan] = field(default_factory=list)
+
+    @property
+    def varied(self) -> list[Hours]:
+        """The stations, but of each network only some: their days are much alike."""
+        members = (list(network.hours.values()) for network in self.networks)
+        return [*self.stations, *(hours for all_ in members for hours in all_[:: max(len(all_) // A_NETWORK, 1)])]
 
     @property
     def everything(self) -> list[Hours]:
