@@ -15,3 +15,17 @@ def _needs_mosquitto():
 def broker(tmp_path):
     with harness.Broker(tmp_path / "broker", harness.shipped_settings()) as running:
         yield running
+
+
+@pytest.fixture
+def quick_polls(monkeypatch):
+    """An agent on the test's clock polls 100 times as often, and looks for answers sooner: its days pass in seconds."""
+    hurry = """
+from hazecast.service import agent
+from hazecast.service.scheduler import Scheduler
+agent.POLL_SECONDS /= 20
+Scheduler.every = lambda self, seconds, job, real=Scheduler.every: real(self, seconds / 100, job)
+"""
+    monkeypatch.setattr(
+        harness, "SHIFTED_AGENT", harness.SHIFTED_AGENT.replace("start_logging(", hurry + "start_logging(")
+    )

@@ -1,14 +1,19 @@
 import json
 import random
 from contextlib import closing
+from datetime import UTC
 
 import psutil
 
+from faults.parts import MEASURED_SMOG, Feed, all_told, polled, smog_route
 from hazecast.air.hours import HOUR, rfc3339
 from hazecast.inputs.simulated import simulate
+from hazecast.mqtt.embedded import free_port
 from hazecast.storage.database import read_database
 from support import harness
+from support.devices import Analyser, words
 from support.harness import NOON, hourly, wait_for
+from support.services import Webhook
 
 
 def rubbish(chance, good):
@@ -84,3 +89,37 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     with agent.store() as store:
         assert len(store.hours.everything("yard", hours.zone)) <= 24 * (kept + 1)
     print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")
+
+
+def test_weeks_of_polls_and_notifications_leave_nothing_behind(start_agent, listener, long, quick_polls):
+    """Each day has two hours of smog. Beside its logger, an analyser is polled, and an address that is dead."""
+    days = 40 if long else 3
+    air = [80 + row % 2 if row % 24 in (8, 9) else 10 + row % 5 for row in range(24 * days)]
+    with Feed(window=3) as feed, Analyser(words("f", 31)) as analyser, Webhook() as hook:
+        tables = polled("yard", feed.url) + polled("analyser", analyser.url, "registers.pm25.address = 0")
+        tables += (
+            polled("dead", f"http://127.0.0.1:{free_port()}") + MEASURED_SMOG + smog_route(hook, 'stations = ["yard"]')
+        )
+        agent = start_agent(tables, clock=NOON + HOUR)
+        process, memory, handles = psutil.Process(agent.process.pid), [], []
+        for row, value in enumerate(air):
+            listener.heard.clear()
+            agent.set_clock(NOON + (row + 1) * HOUR + 30)
+            feed.readings.append(hourly(NOON + row * HOUR, pm25=value))
+            listener.expect("yard/now", lambda message: message["time"] == feed.readings[-1]["time"])
+            all_told(agent)
+            memory.append(agent.memory())
+            handles.append(process.num_threads() + process.num_fds())
+        wait_for(lambda: not process.children(), "Apprise's process to end")
+        agent.stop()
+    assert hook.titles(2 * days) == ["Air-quality warning: yard", "Air-quality alert ended: yard"] * days
+    with agent.store() as store:
+        assert store.hours.everything("yard", UTC)["pm25"].tolist() == air
+        assert store.readings.last_time("analyser", NOON + 25 * days * HOUR) > NOON + (24 * days - 3) * HOUR
+    early = slice(24 * (days // 3), 24 * (days // 3 + 1))
+    assert min(memory[-24:]) < 1.05 * min(memory[early])
+    assert min(handles[-24:]) <= max(handles[early])
+    print(
+        f"\n{days} days, {len(feed.requests)} polls of the logger, {len(hook.taken)} notifications: "
+        f"{min(memory[early]):.1f} MB after {days // 3} days, {min(memory[-24:]):.1f} at the end"
+    )

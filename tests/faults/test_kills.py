@@ -4,62 +4,27 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from datetime import UTC
-from threading import Event, Thread
 
-from hazecast.air.hours import HOUR, rfc3339
+from faults.parts import Crashes
+from hazecast.air.hours import HOUR
 from hazecast.config.loading import load_config
 from hazecast.forecasting.bundle import load_bundle
 from hazecast.storage.model_registry import EVERY_STATION, ModelRegistry
 from support import harness
-from support.harness import NOON, hourly, renamed_starter, wait_for
+from support.harness import NOON, renamed_starter, wait_for
 
 
 def test_kill_9_loses_no_reading_and_no_alert(start_agent, listener, long):
-    """Before each kill one more station turns smoggy, while samples pour into another."""
     kills, chance = 200 if long else 6, random.Random(9)
-    agent = start_agent(harness.ONE_STATION + harness.stations(kills) + harness.SMOG_RULE, clock=NOON + HOUR + 100)
-    sent, done = [], Event()
-
-    def pour():
-        for number in itertools.takewhile(lambda _: not done.wait(0.003), range(100 * HOUR // 3)):
-            sent.append(NOON - 100 * HOUR + 3 * number)
-            listener.send({"time": rfc3339(sent[-1], UTC), "pm25": 10 + number % 7})
-
-    load = Thread(target=pour)
-    load.start()
-    try:
-        for number in range(kills):
+    with Crashes(listener, kills, 0.003, chance) as crashes:
+        agent = start_agent(crashes.tables, clock=NOON + HOUR + 100)
+        for _ in crashes.rounds(agent):
             connections = agent.log.count("connected to")
-            listener.send(hourly(NOON, pm25=200), f"s{number}")
-            time.sleep(chance.expovariate(1 / 0.03))
-            agent.kill()
             agent.start()
             if chance.random() < 0.8:  # the other kills strike while it starts
                 wait_for(lambda: agent.log.count("connected to") > connections)  # noqa: B023
                 time.sleep(chance.uniform(0, 0.3))
-    finally:
-        done.set()
-        load.join()
-
-    def stored():
-        with agent.store() as store:
-            hours = range(NOON - 100 * HOUR, NOON, HOUR)
-            return [r.time for hour in hours for r in store.readings.of_hour("yard", hour).get("", [])]
-
-    wait_for(lambda: len(stored()) >= len(sent), "every reading", timeout=280, pause=0.2)
-    assert stored() == sent
-    repeats = 0
-    for number in range(kills):
-        listener.expect(f"s{number}/alert/smog")
-        by_id = defaultdict(list)
-        for message in listener.messages(f"s{number}/alert/smog"):
-            by_id[message["id"]].append(message)
-        assert [copies[0]["state"] for copies in by_id.values() if copies[0]["notify"]] == ["warning"]
-        assert all(copy == copies[0] for copies in by_id.values() for copy in copies)
-        repeats += sum(len(copies) - 1 for copies in by_id.values())
-    print(f"\n{kills} kills: {len(sent)} readings stored once each, {kills} alerts delivered, {repeats} repeats")
+        print(f"\n{kills} kills: {crashes.check(agent)}")
 
 
 # Ends the process without any clean-up just before its Nth operation on the state folder.

@@ -3,10 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from faults.parts import MEASURED_SMOG, Feed, all_told, polled, smog_route
 from hazecast.air.hours import DAY, HOUR, rfc3339
 from hazecast.config.schema import BrokerConfig
 from support import harness
 from support.harness import NOON, hourly, wait_for
+from support.services import Webhook
 
 
 def expiry(message):
@@ -75,6 +77,46 @@ def test_a_warning_outlives_three_days_without_the_broker(tmp_path, broker, list
     alerts = list({message["id"]: message for message in listener.messages("yard/alert/smog")}.values())
     assert [alert["sequence"] for alert in alerts] == list(range(1, len(alerts) + 1))
     assert [alert["state"] for alert in alerts if alert["notify"]] == ["warning", "unknown", "clear"]
+
+
+def test_polls_and_notifications_outlive_the_broker_and_each_other(tmp_path, broker, listener, quick_polls):
+    """The broker is away for three days. In them the service is away as a warning ends, and then the sensor."""
+    air = [80 if age in (5, 6, 20, 21, 60, 61) else 10 + age % 5 for age in range(73)]
+    with harness.Line(broker.port) as line, Feed(window=6) as feed, Webhook() as hook:
+        tables = polled("yard", feed.url) + MEASURED_SMOG + smog_route(hook)
+        with (
+            harness.Agent(tmp_path, line.port, tables, clock=NOON + HOUR) as agent,
+            agent.online(listener).store() as store,
+        ):
+            line.stop()
+            for age, value in enumerate(air):
+                agent.set_clock(NOON + (age + 1) * HOUR + 30)
+                feed.readings.append(hourly(NOON + age * HOUR, pm25=value))
+                if 40 <= age < 45:
+                    continue
+                if age == 45:
+                    wait_for(lambda: "rejected (poll)" in agent.log and "no answer" in agent.log)
+                    feed.start()
+                wait_for(
+                    lambda: (store.retained.last("hazecast/yard/now") or {}).get("time") == feed.readings[-1]["time"]
+                )
+                if age == 30:
+                    wait_for(lambda: "could not be reached" in agent.log)
+                    hook.start()
+                if age == 21:
+                    hook.stop()
+                elif not 21 < age < 30:
+                    all_told(agent)
+                if age == 39:
+                    feed.stop()
+            assert hook.titles(6) == ["Air-quality warning: yard", "Air-quality alert ended: yard"] * 3
+            assert store.hours.everything("yard", UTC)["pm25"].tolist() == air
+            line.start()
+            listener.expect("yard/now", lambda message: message["time"] == feed.readings[-1]["time"])
+            agent.settle()
+        assert len(hook.taken) == 6
+    alerts = {message["id"]: message for message in listener.messages("yard/alert/smog")}.values()
+    assert [alert["state"] for alert in alerts if alert["notify"]] == ["warning", "clear"] * 3
 
 
 @pytest.fixture

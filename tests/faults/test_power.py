@@ -1,18 +1,16 @@
 """Power cuts: a file system of the test's own is shut down without a flush, which drops all that was not synced."""
 
 import fcntl
-import itertools
 import os
 import random
 import struct
 import subprocess
 import time
-from datetime import UTC
-from threading import Event, Thread
 
 import pytest
 
-from hazecast.air.hours import HOUR, rfc3339
+from faults.parts import Crashes, stored_times
+from hazecast.air.hours import HOUR
 from hazecast.storage.damage import find_damage
 from hazecast.storage.database import FILE_NAME
 from support import harness
@@ -59,43 +57,19 @@ def card(tmp_path):
     subprocess.run(["umount", "--lazy", card.folder], check=True)
 
 
-def stored_times(agent):
-    with agent.store() as store:
-        hours = range(NOON - 100 * HOUR, NOON, HOUR)
-        return [one.time for hour in hours for one in store.readings.of_hour("yard", hour).get("", [])]
-
-
 def test_power_cuts_lose_no_acknowledged_reading_and_no_alert(card, start_agent, listener, long):
     """The broker keeps its power, so it sends again just those readings that were not acknowledged."""
-    cuts, chance, sent, done = 50 if long else 3, random.Random(3), [], Event()
-    agent = start_agent(harness.ONE_STATION + harness.stations(cuts) + harness.SMOG_RULE, clock=NOON + HOUR + 100)
-
-    def pour():
-        for number in itertools.takewhile(lambda _: not done.wait(0.01), range(100 * HOUR // 3)):
-            sent.append(NOON - 100 * HOUR + 3 * number)
-            listener.send({"time": rfc3339(sent[-1], UTC), "pm25": 10 + number % 7})
-
-    load = Thread(target=pour)
-    load.start()
-    try:
-        for number in range(cuts):
-            wait_for(lambda: agent.log.count("connected to") > number)  # noqa: B023
-            time.sleep(chance.uniform(0, 1))
-            listener.send(hourly(NOON, pm25=200), f"s{number}")
-            time.sleep(chance.expovariate(1 / 0.05))
+    cuts, chance = 50 if long else 3, random.Random(3)
+    with Crashes(listener, cuts, 0.01, chance) as crashes:
+        agent = start_agent(crashes.tables, clock=NOON + HOUR + 100)
+        for number in crashes.rounds(agent):
             card.cut_power(agent)
             agent.start()
-    finally:
-        done.set()
-        load.join()
-    wait_for(lambda: stored_times(agent)[-1:] == sent[-1:], "the last reading", timeout=120, pause=0.2)
-    assert stored_times(agent) == sent
-    for number in range(cuts):
-        listener.expect(f"s{number}/alert/smog")
-        assert len({alert["id"] for alert in listener.messages(f"s{number}/alert/smog") if alert["notify"]}) == 1
+            wait_for(lambda: agent.log.count("connected to") > number + 1)  # noqa: B023
+            time.sleep(chance.uniform(0, 1))
+        print(f"\n{cuts} power cuts: {crashes.check(agent)}")
     assert find_damage(agent.state_dir / FILE_NAME) is None
     assert "corrupt" not in agent.log
-    print(f"\n{cuts} power cuts: {len(sent)} readings stored once each, {cuts} alerts delivered")
 
 
 def test_the_cut_does_lose_what_was_not_synced(card, start_agent, listener, monkeypatch):
