@@ -8,18 +8,24 @@ import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from threading import Event, Thread
 
 import pytest
 
-from hazecast.air.hours import HOUR
+from hazecast.air.closing import ClosedHour
+from hazecast.air.hours import DAY, HOUR
 from hazecast.config.loading import load_config
 from hazecast.config.schema import BrokerConfig
+from hazecast.field.doctor.sources import check_sources
+from hazecast.field.target import Target
 from hazecast.messages.envelope import encode
 from hazecast.messages.health import agent_message, health_message
 from hazecast.mqtt.embedded import embedded_broker, free_port
 from support import harness
 from support.factories import made_up_hours, now_of
+from support.networks import POSITIONS, write_network
+from support.offline import OfflineAgent
 
 TOPIC = "tele/yard/SENSOR"
 TASMOTA = f'{harness.ONE_STATION}[[station.source]]\ntopic = "{TOPIC}"\nformat = "tasmota"\n'
@@ -102,6 +108,32 @@ def test_init_asks_again_after_a_bad_answer(hazecast, tmp_path):
     assert (config.standard.name, str(config.stations[0].timezone)) == ("in-naqi", "Asia/Kolkata")
     assert config.stations[0].position == (28.61, 77.21)
     assert "'India' is not a time zone" in done.stderr
+
+
+def test_a_network_folder_becomes_a_configuration_that_the_other_commands_find(hazecast, broker, tmp_path):
+    write_network(tmp_path / "network", 48, until=time.time() - 3 * DAY)
+    with (tmp_path / "network/park.csv").open("a") as file:
+        file.write("2026-13-45T00:00Z,1\n")
+    assert "no hazecast.toml here" in hazecast("import", "network", cwd=tmp_path).stderr
+    assert hazecast("init", "--network", "network", "--timezone", "UTC", *at(broker), cwd=tmp_path).returncode == 0
+    assert {one.id: one.position for one in load_config(tmp_path / "hazecast.toml").stations} == POSITIONS
+
+    done = hazecast("import", "network", cwd=tmp_path)
+    assert done.stdout.splitlines() == [f"{name}: 48 hours imported" for name in POSITIONS]
+    headings = [line for line in done.stderr.splitlines() if line.endswith(":")]
+    assert headings == [f"{Path('network', name)}.csv:" for name in ("yard", "park")]
+    assert done.stderr.splitlines()[-1].startswith("  dropped 1 row")
+
+    arguments = ("--config", tmp_path / "hazecast.toml", "--seconds", 0.1)
+    assert "nothing has come yet" in checks(hazecast, *arguments)[1]["source yard"]
+
+
+@pytest.mark.parametrize(("uptime", "result"), [(HOUR, "warn"), (2 * HOUR, "fail")])
+def test_an_hourly_logger_has_an_hour_to_be_heard(broker, tmp_path, uptime, result):
+    with OfflineAgent(tmp_path) as agent:
+        agent.store.hours.put("yard", harness.last_full_hour() - DAY, ClosedHour({"pm25": 7}), sealed=True)
+        found = check_sources(Target(broker.config, agent.config), agent.config, 0.1, uptime)
+        assert [finding.result for finding in found] == [result]
 
 
 def test_doctor_leaves_a_running_agent_alone_and_fails_a_dead_one(hazecast, broker, listener, start_agent):

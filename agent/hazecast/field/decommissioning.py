@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from hazecast.config.editing import with_station_renamed, without_station
-from hazecast.config.schema import DEVICE, BrokerConfig, Config, TopicLevel
+from hazecast.config.schema import BrokerConfig, Config
 from hazecast.config.stations import StationRegistry
 from hazecast.errors import HazecastError, InputError
+from hazecast.field.ids import check_ids
 from hazecast.field.status.published import read_message
 from hazecast.messages.envelope import if_current
 from hazecast.messages.topics import agent_topic, station_topic
@@ -30,7 +29,7 @@ MAX_SHARED_HOURS = 2  # the agent may have closed the hours around the change un
 
 def rename_station(store: Store, config: Config, path: Path, old: str, new: str, now: float) -> Iterator[str]:
     """Move a station's history and models to a new id and close the old one. Yield what was done."""
-    _check_ids(old, new)
+    check_ids(old, new)
     configured = {station.id: station for station in config.stations}
     if old == new or (old in configured and new in configured):
         raise InputError(f"there already is a station {new}; choose another id, or remove {old} from {path} first")
@@ -57,7 +56,7 @@ def rename_station(store: Store, config: Config, path: Path, old: str, new: str,
 
 def retire_station(store: Store, config: Config, path: Path, name: str, now: float) -> Iterator[str]:
     """Close a station and take it out of the configuration. Yield what was done."""
-    _check_ids(name)
+    check_ids(name)
     is_only = [station.id for station in config.stations] == [name]
     text = None if is_only else _edited(path, without_station(_read(path), name))
     is_own = name in StationRegistry(config).stations or store.station_rows.exist(name)
@@ -79,7 +78,7 @@ def retire_station(store: Store, config: Config, path: Path, name: str, now: flo
 
 def forget_agent(broker: BrokerConfig, name: str, now: float) -> None:
     """Clear an agent's retained status, and end the session for which the broker would queue readings for ever."""
-    _check_ids(name)
+    check_ids(name)
     topic = agent_topic(name)
     with retained_topics(broker) as topics:
         if not (payload := topics.read([topic]).get(topic)):
@@ -91,16 +90,6 @@ def forget_agent(broker: BrokerConfig, name: str, now: float) -> None:
             topics.write(topic, b"")
         if topics.read([topic]):
             raise HazecastError(f"the broker keeps {topic}; use a login that may write it, such as an agent's")
-
-
-def _check_ids(*names: str) -> None:
-    for name in names:
-        if DEVICE in name:
-            raise InputError(f"{name} is a pattern; name one of its stations")
-        try:
-            TypeAdapter(TopicLevel).validate_python(name)
-        except ValidationError as error:
-            raise InputError(f"the id {name!r} {error.errors()[0]['ctx']['error']}") from None
 
 
 def _read(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Reads a network folder: `stations.csv`, and a file for each of its rows."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 from pathlib import Path
 
 from hazecast.air import quality
@@ -47,11 +48,16 @@ class NetworkFolder:
             raise InputError(f"{self.folder} has no station {quoted(name)}; `site=` takes {listed(self.positions, 20)}")
         return name if name in like else like[0]
 
-    def read(self, station: str) -> ReadResult:
-        """Return a station's hours as they were measured."""
+    def path(self, station: str) -> Path:
+        """Return a station's file."""
         if (path := next(filter(None, (self._file(station + suffix) for suffix in _SUFFIXES)), None)) is None:
             raise InputError(f"{self.folder} has neither {station}.csv nor {station}.csv.gz")
-        return read_hours(path, self._options)
+        return path
+
+    def read(self, station: str, default_zone: tzinfo | None = None) -> ReadResult:
+        """Return a station's hours as they were measured. `default_zone` serves a file with no local clock."""
+        options = self._options.model_copy(update={"default_zone": default_zone}) if default_zone else self._options
+        return read_hours(self.path(station), options)
 
     def neighbours(self, station: str, hours: Hours, since: float, note: Callable[[str], object]) -> Neighbours | None:
         """Return the best neighbours, of those with a value in the station's `hours` from a week before `since`."""

@@ -67,7 +67,7 @@ def back_up(config: Config, out: Path, now: float) -> Manifest:
             raise HazecastError(
                 f"the database is damaged ({error}); restart the agent, which soon rebuilds it"
             ) from None
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             archive.write(snapshot, FILE_NAME)
             _add_models(archive, state_dir)
             with closing(open_file(snapshot)) as db:

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 
 from hazecast.air.closing import ClosedHour, Maintenance, Rejection
+from hazecast.air.details import no_details
 from hazecast.air.hours import HOUR, Hours, hour_start
 from hazecast.config.stations import Station
 from hazecast.errors import InputError
 from hazecast.storage.store import Store
 
 HOURS_A_COMMIT = 5000  # short enough not to keep a running agent waiting
+
+Withheld = Mapping[int, dict[str, Rejection]]
 
 
 @dataclass
@@ -40,7 +44,7 @@ def import_hours(
     now: float,
     *,
     replace: bool,
-    withheld: Mapping[int, dict[str, Rejection]] = {},
+    withheld: Withheld = MappingProxyType({}),
 ) -> Imported:
     """Fill the station's gaps from a file. With `replace`, the file also wins where they differ.
 
@@ -48,22 +52,39 @@ def import_hours(
     """
     check_grid(station, hours)
     result = Imported()
-    details = hours.details if hours.details is not None and np.isfinite(hours.details).any() else None
     for first in range(0, len(hours), HOURS_A_COMMIT):
         with store.transaction():
-            for row in range(first, min(first + HOURS_A_COMMIT, len(hours))):
-                hour = hours.time(row)
-                given = ClosedHour.of(hours.at(row), withheld.get(hour, {}), None if details is None else details[row])
-                if given.settled and hour > now:
-                    result.future += 1
-                elif given.settled:
-                    result.hours += 1
-                    _merge(store, station.id, hour, given, result, replace=replace)
+            part = hours.rows(first, min(first + HOURS_A_COMMIT, len(hours)))
+            _import_part(store, station.id, part, withheld, now, result, replace=replace)
     if result.hours:
         with store.transaction():
             store.stations.mark_live(station.id, station.config.id if station.config.per_device else None)
             store.stations.request_republish(station.id)
     return result
+
+
+def _import_part(
+    store: Store, station: str, hours: Hours, withheld: Withheld, now: float, result: Imported, *, replace: bool
+) -> None:
+    """Store the hours that are new as they are, and merge those in which the file says something else."""
+    times, present = hours.times, ~np.isnan(hours.values)
+    disowned = np.isin(times, list(withheld))
+    given = present.any(axis=1) | disowned
+    known = np.isin(times, store.station_rows.known_hours(station, hours.start, hours.last))
+    result.future += int((given & (times > now)).sum())
+    given &= times <= now
+    result.hours += int(given.sum())
+    stored = store.hours.span(station, hours.last, len(hours), hours.zone)
+    differs = (present & (hours.values != stored.values)).any(axis=1) | disowned
+    details = no_details(len(hours)) if hours.details is None else hours.details
+    detailed = np.asarray(np.isfinite(details).any(axis=1))
+    for row in np.flatnonzero(given & differs).tolist():
+        hour = hours.time(row)
+        own = ClosedHour.of(hours.at(row), withheld.get(hour, {}), details[row] if detailed[row] else None)
+        if known[row] or disowned[row]:
+            _merge(store, station, hour, own, result, replace=replace)
+        else:
+            store.hours.put(station, hour, own, sealed=True)
 
 
 def _merge(store: Store, station: str, hour: int, given: ClosedHour, result: Imported, *, replace: bool) -> None:

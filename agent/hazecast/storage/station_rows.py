@@ -20,6 +20,12 @@ class StationRows:
         query = "SELECT hour FROM hours WHERE station = ? INTERSECT SELECT hour FROM hours WHERE station = ?"
         return [hour for (hour,) in self._db.execute(query, (one, other))]
 
+    def known_hours(self, station: str, first: int, last: int) -> list[int]:
+        """Return the hours of a span that are closed or have readings."""
+        span = "WHERE station = ?1 AND hour BETWEEN ?2 AND ?3"
+        query = f"SELECT hour FROM hours {span} UNION SELECT hour FROM readings {span}"  # noqa: S608
+        return [hour for (hour,) in self._db.execute(query, (station, first, last))]
+
     def forget_alerts(self, station: str) -> None:
         """Forget the station's episodes, which have been ended."""
         self._db.execute("UPDATE stations SET alerts = '{}', status = '{}' WHERE id = ?", (station,))

@@ -16,7 +16,7 @@ from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.distribution import LEADS
 from hazecast.messages.envelope import Message, parse_time
 from hazecast.verification.outlooks import OutlookCases, outlook_cases
-from hazecast.verification.record import FORECAST, ForecastRows, IssuedForecast, stored_ranges, unpack_chances
+from hazecast.verification.record import FORECAST, ForecastRows, IssuedForecast, StoredChances, stored_ranges
 from hazecast.verification.scores import ForecastCases, outcomes
 from hazecast.verification.watches import QUIET_HOURS, RuleScore, score_watches
 
@@ -88,7 +88,7 @@ class Verification:
     def models(self) -> list[str]:
         return list(dict.fromkeys(forecast.model for forecast in self.forecasts))
 
-    @property
+    @cached_property
     def one_standard(self) -> bool:
         """Whether every forecast was graded by the present standard. If not, grades cannot be scored."""
         return all(forecast.standard == self.standard.name for forecast in self.forecasts)
@@ -96,7 +96,7 @@ class Verification:
     @cached_property
     def cases(self) -> list[ForecastCases]:
         """The hourly forecasts of each pollutant that had any."""
-        chances = [one for forecast in self.forecasts for one in unpack_chances(forecast.chances)]
+        chances = StoredChances(forecast.chances for forecast in self.forecasts)
         return [self._cases(name, chances) for name in POLLUTANTS if COLUMN[name] in self.rows["pollutant"]]
 
     @property
@@ -138,15 +138,15 @@ class Verification:
     def _measured(self) -> tuple[str, ...]:
         return tuple(cases.pollutant for cases in self.cases)
 
-    def _cases(self, name: str, chances: Sequence[Floats]) -> ForecastCases:
-        own = np.flatnonzero(self.rows["pollutant"] == COLUMN[name]).tolist()
+    def _cases(self, name: str, chances: StoredChances) -> ForecastCases:
+        own = np.flatnonzero(self.rows["pollutant"] == COLUMN[name])
         places, bands = self.origins.searchsorted(self.rows["origin"][own]), self.standard.bands(name)
         grades = len(bands.levels) if bands else 1
-        graded = self.one_standard and all(chances[row].shape[1] == grades for row in own)
+        graded = self.one_standard and bool((chances.grades[own] == grades).all())
         ranges, stated = (np.full((len(self.origins), LEADS, size), np.nan) for size in (3, grades))
         ranges[places] = stored_ranges(self.rows[own])
         if graded:
-            stated[places] = [chances[row] / chances[row].sum(axis=1, keepdims=True) for row in own]
+            stated[places] = chances.of(own, grades)
         observed, last = outcomes(self.checked.hours, name, self.origins)
         return ForecastCases(name, bands if graded else None, ranges, stated, observed, last)
 

@@ -1,30 +1,28 @@
 """The verification of a record as text, as tables, and as plain values for JSON."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, astuple
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from hazecast.air.hours import rfc3339
-from hazecast.air.quantities import DISPLAY_NAMES
-from hazecast.forecasting.distribution import LEADS
+from hazecast.air.quantities import DISPLAY_NAMES, POLLUTANTS
+from hazecast.arrays import Ints
 from hazecast.messages.envelope import Message
 from hazecast.verification.issued import IssuedEpisode, Verification
-from hazecast.verification.tables import SCORES, Table, rule_columns, score_cells, score_columns
+from hazecast.verification.scores import ForecastCases, Pair, Score
+from hazecast.verification.tables import ALL_LEADS, SCORES, Table, lead_scores, rule_columns, score_cells, score_columns
 
 
 def summary(record: Verification) -> str:
     """Return a paragraph on what was issued."""
     if not len(record.origins):
         return "No forecast was issued in this span."
-    zone = record.raw.zone
-    first, last = (datetime.fromtimestamp(time, zone) for time in record.origins[[0, -1]])
+    count, fallback = f"{len(record.origins):,} hours", record.rows["persistence"].mean()
     return (
-        f"Standard {record.standard.name}, model {', '.join(record.models)}: forecasts were issued from "
-        f"{len(record.origins):,} hours between {first:%Y-%m-%d %H:%M} and {last:%Y-%m-%d %H:%M} ({zone}). "
-        f"{record.rows['persistence'].mean():.1%} fell back to persistence."
+        _issued(record, record.models, count, record.origins, fallback)
         + ("" if record.scored else " None of their hours has been observed yet.")
         + ("" if record.one_standard else " Some were under another standard, so grades are not scored.")
     )
@@ -46,14 +44,60 @@ def episode_table(records: Mapping[str, Verification]) -> Table:
     return Table("Episodes", ("rule", "watch", "warning", "ended", "outcome", "notice"), rows, note)
 
 
+def network_summary(records: Mapping[str, Verification]) -> str:
+    """Return a paragraph on what was issued at several stations."""
+    issued = {name: record for name, record in records.items() if len(record.origins)}
+    if not issued:
+        return "No forecast was issued in this span."
+    silent = [name for name in records if name not in issued]
+    regraded = [name for name, record in issued.items() if not record.one_standard]
+    first = next(iter(issued.values()))
+    origins = np.concatenate([record.origins for record in issued.values()])
+    models = dict.fromkeys(model for record in issued.values() for model in record.models)
+    fallback = np.concatenate([record.rows["persistence"] for record in issued.values()]).mean()
+    return (
+        _issued(first, models, f"{len(origins):,} hours at {len(issued):,} station(s)", origins, fallback)
+        + ("" if any(record.scored for record in issued.values()) else " None of their hours has been observed yet.")
+        + (f" None was issued at {', '.join(silent)}." if silent else "")
+        + (f" Grades are not scored at {', '.join(regraded)}, which had another standard." if regraded else "")
+    )
+
+
+def _issued(record: Verification, models: Iterable[str], count: str, origins: Ints, fallback: float) -> str:
+    zone = record.raw.zone
+    first, last = (datetime.fromtimestamp(time, zone) for time in (origins.min(), origins.max()))
+    return (
+        f"Standard {record.standard.name}, model {', '.join(models)}: forecasts were issued from {count} "
+        f"between {first:%Y-%m-%d %H:%M} and {last:%Y-%m-%d %H:%M} ({zone}). {fallback:.1%} fell back to persistence."
+    )
+
+
 def station_table(records: Mapping[str, Verification]) -> Table:
-    """Return each station's scores over all leads."""
-    rows = [
-        (f"{station} {DISPLAY_NAMES[cases.pollutant]}", *score_cells(cases, cases.score(cases.scored)))
-        for station, record in records.items()
-        for cases in record.scored
-    ]
+    """Return each station's scores over all leads, and then those of all stations' cases together."""
+    rows: list[tuple[str, ...]] = []
+    by_pollutant: dict[str, list[tuple[ForecastCases, Score]]] = {name: [] for name in POLLUTANTS}
+    for station, record in records.items():
+        for cases in record.scored:
+            score = cases.score(cases.scored)
+            rows.append((f"{station} {DISPLAY_NAMES[cases.pollutant]}", *score_cells(cases, score)))
+            by_pollutant[cases.pollutant].append((cases, score))
+    for name, own in by_pollutant.items():
+        if len(own) > 1:
+            together = _pooled([score for _, score in own])
+            rows.append((f"all stations {DISPLAY_NAMES[name]}", *score_cells(own[0][0], together)))
     return Table("Issued forecasts, all leads", ("", "cases", *SCORES), rows)
+
+
+def _pooled(scores: list[Score]) -> Score:
+    """Return the score of all the cases behind some scores."""
+    counts = [score.cases for score in scores]
+
+    def mean(name: str, power: int = 1) -> Pair:
+        pairs = np.array([astuple(getattr(score, name)) for score in scores])
+        return Pair(*(np.average(pairs**power, 0, counts) ** (1 / power)).tolist())
+
+    coverage = float(np.average([score.coverage for score in scores], weights=counts))
+    return Score(sum(counts), mean("mae"), mean("rmse", 2), mean("bias"), mean("accuracy"), mean("rps"), coverage)
 
 
 def as_values(record: Verification) -> dict[str, Any]:
@@ -64,12 +108,14 @@ def as_values(record: Verification) -> dict[str, Any]:
         "models": record.models,
         "origins": len(record.origins),
         **dict(zip(("first", "last"), ends or (None, None), strict=True)),
-        "summary": [{"pollutant": one.pollutant, **score_columns(one.score(one.scored))} for one in record.scored],
+        "summary": [
+            {"pollutant": one.pollutant, **score_columns(lead_scores(one)[ALL_LEADS])} for one in record.scored
+        ],
         "scores": [
-            {"pollutant": cases.pollutant, "lead": lead, **score_columns(cases.score(which))}
+            {"pollutant": cases.pollutant, "lead": lead, **score_columns(score)}
             for cases in record.scored
-            for lead in range(1, LEADS + 1)
-            if (which := cases.at_lead(lead)).any()
+            for lead, score in lead_scores(cases).items()
+            if lead != ALL_LEADS
         ],
         "outlook_scores": list(map(asdict, record.outlooks.scores() if record.outlooks else [])),
         "alerts": [rule_columns(*scored) for scored in record.rules],

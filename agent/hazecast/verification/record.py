@@ -4,16 +4,17 @@ The layout of FORECAST is stored, and never changes.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hazecast.air.hours import Hours
 from hazecast.air.quantities import COLUMN, POLLUTANTS
-from hazecast.arrays import Floats
+from hazecast.arrays import Floats, Ints
 from hazecast.forecasting.distribution import LEADS
 from hazecast.forecasting.hourly.calibration import SKILL_DAYS, Skill
 from hazecast.messages.envelope import Message, parse_time
@@ -55,13 +56,22 @@ def pack_forecast(message: Message) -> tuple[bytes, bytes]:
     return np.array(rows, FORECAST).tobytes(), zlib.compress(chances, wbits=9)
 
 
-def unpack_chances(packed: bytes) -> Iterator[Floats]:
-    """Yield each row's probabilities as [lead, grade]."""
-    start, data = 0, zlib.decompress(packed)
-    while start < len(data):
-        stop = start + 1 + LEADS * data[start]
-        yield np.frombuffer(data[start + 1 : stop], np.uint8).reshape(LEADS, data[start]) / CHANCE_STEPS
-        start = stop
+class StoredChances:
+    """The probabilities of many forecasts' rows, in order. `grades` has the number of grades of each."""
+
+    def __init__(self, packed: Iterable[bytes]) -> None:
+        data, starts, start = b"".join(map(zlib.decompress, packed)), [], 0
+        while start < len(data):
+            starts.append(start)
+            start += 1 + LEADS * data[start]
+        self._data, self._starts = np.frombuffer(data, np.uint8), np.array(starts, np.int64)
+        self.grades = self._data[self._starts]
+
+    def of(self, rows: Ints, grades: int) -> Floats:
+        """Return those of some rows that have so many grades, as [row, lead, grade]."""
+        steps = sliding_window_view(self._data, LEADS * grades)[self._starts[rows] + 1].reshape(-1, LEADS, grades)
+        chances = steps / CHANCE_STEPS
+        return np.asarray(chances / chances.sum(axis=-1, keepdims=True))
 
 
 def issued_skill(rows: ForecastRows, hours: Hours) -> dict[str, Skill]:

@@ -73,7 +73,7 @@ def _part(results: Results, name: str, summary: str, more: list[tables.Table]) -
 def _pollutant(results: Results, cases: ForecastCases) -> dict[str, Any]:
     return {
         "name": DISPLAY_NAMES[cases.pollutant],
-        "score": cases.score(cases.scored),
+        "score": tables.lead_scores(cases)[tables.ALL_LEADS],
         "table": tables.lead_table(cases),
         "levels": cases.bands.levels if cases.bands else (),
         "confusion": cases.confusion().tolist() if cases.bands else [],
@@ -101,9 +101,9 @@ def _episodes(results: Results, cases: ForecastCases) -> Iterator[tuple[str, str
 
 def _skill_chart(by_colour: Mapping[str, ForecastCases]) -> str:
     leads = range(1, LEADS + 1)
+    scores = {colour: tables.lead_scores(cases) for colour, cases in by_colour.items()}
     curves = {
-        colour: [100 * cases.score(at).skill if (at := cases.at_lead(lead)).any() else np.nan for lead in leads]
-        for colour, cases in by_colour.items()
+        colour: [100 * own[lead].skill if lead in own else np.nan for lead in leads] for colour, own in scores.items()
     }
     skills = [0, 10, *(skill for curve in curves.values() for skill in curve)]
     plot = Plot((0.8, LEADS + 0.2), (1.1 * np.nanmin(skills), 1.1 * np.nanmax(skills)))

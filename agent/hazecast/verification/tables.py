@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from math import isnan
 from typing import Any, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +28,9 @@ LEGEND = (
     "share of hours inside q10-q90: 80% is right."
 )
 SCORES = ("MAE", "RMSE", "skill", "grade", "RPS", "coverage")
+ALL_LEADS = 0
+
+_LEAD_SCORES = WeakKeyDictionary[ForecastCases, dict[int, Score]]()
 
 
 class Results(Protocol):
@@ -94,10 +98,17 @@ def comparison_table(comparisons: Sequence[Comparison]) -> Table:
     return Table("Your forecasts beside ours", (*header, "your\ncoverage", "our\ncoverage"), rows, note)
 
 
+def lead_scores(cases: ForecastCases) -> dict[int, Score]:
+    """Return the scores of each lead that has cases, and then of ALL_LEADS. They are worked out once."""
+    if cases not in _LEAD_SCORES:
+        groups = {lead: cases.at_lead(lead) for lead in range(1, LEADS + 1)} | {ALL_LEADS: cases.scored}
+        _LEAD_SCORES[cases] = {lead: cases.score(which) for lead, which in groups.items() if which.any()}
+    return _LEAD_SCORES[cases]
+
+
 def lead_table(cases: ForecastCases) -> Table:
     """Return one pollutant's scores by lead."""
-    groups = {f"{lead} h": cases.at_lead(lead) for lead in range(1, LEADS + 1)} | {"all": cases.scored}
-    rows = [(name, *score_cells(cases, cases.score(which))) for name, which in groups.items() if which.any()]
+    rows = [(f"{lead} h" if lead else "all", *score_cells(cases, score)) for lead, score in lead_scores(cases).items()]
     title = f"{DISPLAY_NAMES[cases.pollutant]} ({UNITS[cases.pollutant]})"
     if cases.bands and cases.bands.indicative:
         title += f", indicative grades from {cases.bands.window} bands"

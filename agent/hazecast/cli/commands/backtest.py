@@ -139,7 +139,8 @@ def _score_network(
             if forecasts:
                 file.writelines(islice(csv_parts(by_station({name: _forecast_columns(result)})), bool(summaries), None))
             summaries[name], scores[name] = result.summary, result.to_dict() if as_json else None
-    print_notes([f"{folder}:", *notes])
+    if notes:
+        print_notes([f"{folder}:", *notes])
     if as_json:
         _print_json({"schema": 1, "stations": scores})
     elif (summary := by_station(summaries)).empty:

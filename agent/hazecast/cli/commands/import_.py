@@ -1,5 +1,6 @@
 """`hazecast import`."""
 
+import re
 import sys
 import time
 from dataclasses import dataclass
@@ -14,18 +15,20 @@ from hazecast.api.arguments import ReadOptions, to_options
 from hazecast.cli.options.common import ConfigOption
 from hazecast.cli.options.files import reads_files
 from hazecast.cli.options.spelling import with_options
-from hazecast.cli.reading import read_file
+from hazecast.cli.reading import print_notes, read_file
 from hazecast.cli.state import find_station, opened
 from hazecast.config.loading import load_config
 from hazecast.config.schema import Config
-from hazecast.config.stations import Station
+from hazecast.config.stations import Station, StationRegistry
 from hazecast.errors import InputError
 from hazecast.inputs.devices import Source
 from hazecast.inputs.files.as_station import as_station
 from hazecast.inputs.files.notes import listed
+from hazecast.inputs.files.read import ReadResult
 from hazecast.inputs.network_folder import NetworkFolder
 from hazecast.service.history import import_hours
 from hazecast.service.neighbours.history import import_neighbours
+from hazecast.storage.store import Store
 
 
 @reads_files
@@ -60,7 +63,7 @@ def import_history(
     elif station is None:
         raise InputError("name the station that the file is for with --station")
     else:
-        job.load(station, file_options)
+        job.load_file(station, file_options)
 
 
 @dataclass(frozen=True)
@@ -71,20 +74,24 @@ class _Import:
     corrected: bool
     source: str | None
 
-    def load(self, name: str, options: ReadOptions) -> None:
-        """Import the file, or the station of a folder that `options` picks."""
-        settings, file, station = self.settings, self.file, find_station(self.settings, name)
-        read = read_file(file, options, settings.standard.celsius, station.zone)
-        if (count := np.isfinite(read.hours.values).any(axis=1).sum()) > 24 * settings.keep_days:
+    def load_file(self, name: str, options: ReadOptions) -> None:
+        """Import the file for one station."""
+        station = find_station(self.settings, name)
+        read = read_file(self.file, options, self.settings.standard.celsius, station.zone)
+        with opened(self.settings) as store:
+            self._load(store, station, read, self.file)
+
+    def _load(self, store: Store, station: Station, read: ReadResult, file: Path) -> None:
+        name = station.id
+        if (count := np.isfinite(read.hours.values).any(axis=1).sum()) > 24 * self.settings.keep_days:
             raise InputError(f"{file} holds {count // 24 + 1} days, more than is kept; raise keep_days")
-        with opened(settings) as store:
-            if self.corrected or read.corrected:
-                hours, withheld, notes = as_station(read, (), (), station.zone)
-            else:
-                spans = store.hours.maintenance(name, 0, inf)
-                hours, withheld, notes = as_station(read, self._sources(station), spans, station.zone)
-            sys.stderr.writelines(f"  {note}\n" for note in notes)
-            result = import_hours(store, station, hours, time.time(), replace=self.replace, withheld=withheld)
+        if self.corrected or read.corrected:
+            hours, withheld, notes = as_station(read, (), (), station.zone)
+        else:
+            spans = store.hours.maintenance(name, 0, inf)
+            hours, withheld, notes = as_station(read, self._sources(station), spans, station.zone)
+        sys.stderr.writelines(f"  {note}\n" for note in notes)
+        result = import_hours(store, station, hours, time.time(), replace=self.replace, withheld=withheld)
         if result.future and not result.hours:
             raise InputError(f"every hour of {file} lies in the future; check its dates, and this machine's clock")
         if not result.hours:
@@ -107,18 +114,23 @@ class _Import:
         if not targets:
             ids = listed(network.positions, 20)
             raise InputError(f"no station of {self.file} is configured; add a [[station]] table for any of {ids}")
-        failures = []
-        for site, name in targets.items():
-            try:
-                self.load(name, options | {"site": site})
-            except InputError as error:
-                if len(targets) == 1:
-                    raise
-                failures.append(name)
-                print(f"{name}: {with_options(str(error))}", file=sys.stderr)
+        failures, told = [], set[str]()
         with opened(self.settings) as store:
-            neighbours = import_neighbours(store, self.settings, network, set(targets), time.time())
-        print(f"{len(neighbours)} other stations stored as neighbours")
+            registry = StationRegistry(self.settings, store.stations.of_devices())
+            for site, name in targets.items():
+                try:
+                    target, path = registry.station(name), network.path(site)
+                    read = network.read(site, target.zone)
+                    if notes := _news(read.notes, told):
+                        print_notes([f"{path}:", *notes])
+                    self._load(store, target, read, path)
+                except InputError as error:
+                    if len(targets) == 1:
+                        raise
+                    failures.append(name)
+                    print(f"{name}: {with_options(str(error))}", file=sys.stderr)
+            if neighbours := import_neighbours(store, self.settings, network, set(targets), time.time()):
+                print(f"{len(neighbours)} other stations stored as neighbours")
         if failures:
             raise InputError(f"not imported: {listed(failures, 20)}")
 
@@ -127,3 +139,11 @@ class _Import:
         if not sources:
             raise InputError(f"--source takes one of {', '.join(one.name for one in station.sources)}")
         return sources
+
+
+def _news(notes: list[str], told: set[str]) -> list[str]:
+    """Return what a file lost, and its other notes unless an earlier file's said the same with other numbers."""
+    forms = {note: re.sub(r"\d[\d,]*", "0", note) for note in notes}
+    news = [note for note, form in forms.items() if form not in told or "dropped" in note]
+    told.update(forms.values())
+    return news

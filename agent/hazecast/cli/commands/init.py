@@ -11,12 +11,15 @@ from typing import Annotated
 from typer import Option
 
 from hazecast.air.hours import load_zone
+from hazecast.air.positions import Position
 from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import BUILT_IN, load_standard
-from hazecast.cli.options.broker import USUAL_CONFIG, BrokerOptions, broker_config, reaches_broker
+from hazecast.cli.options.broker import BrokerOptions, broker_config, reaches_broker
+from hazecast.cli.options.common import USUAL_CONFIG
 from hazecast.cli.views import interview
 from hazecast.config.schema import LOOPBACK, BrokerConfig
 from hazecast.errors import InputError
+from hazecast.field.ids import check_ids
 from hazecast.field.setup.config_text import PASSWORD_FILE, config_text
 from hazecast.field.setup.discovery import Device, as_stations
 from hazecast.field.setup.probe import probe
@@ -35,6 +38,10 @@ def init(
     ] = None,
     header_file: Annotated[
         Path | None, Option(metavar="FILE", help="HTTP headers for --url, such as an API key, one a line.")
+    ] = None,
+    network: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write a station for each row of its stations.csv. Listens only with --seconds."),
     ] = None,
     position: Annotated[
         str | None, Option(metavar="LAT,LON", help="Where the stations are, so that they can use their neighbours.")
@@ -68,6 +75,7 @@ def init(
       hazecast init --broker 192.168.1.20 --username hazecast
       hazecast init --yes --standard eu-eea --timezone Europe/Berlin --seconds 330
       hazecast init --url 192.168.1.50 --position 42.73,-73.69
+      hazecast init --network network/ --timezone Asia/Shanghai
       hazecast init --embedded
     """
 
@@ -79,6 +87,7 @@ def init(
     standard = _standard(standard) if standard else None
     zone = load_zone(timezone or interview.local_zone())
     place = interview.read_position(position or "")
+    listed = _network_positions(network) if network else {}
     if header_file and not header_file.is_file():
         raise InputError(f"--header-file: there is no file {header_file}")
     broker = broker_config(options | {"embedded": embedded})
@@ -89,27 +98,43 @@ def init(
     devices = [_polled(url, header_file, zone) for url in urls or ()]
     if seconds is not None:
         devices += interview.listen(broker, zone, seconds, seconds)
-    elif not (embedded or urls):
+    elif not (embedded or urls or network):
         devices += interview.listen(broker, zone, BRIEF_SECONDS, PATIENT_SECONDS if asking else BRIEF_SECONDS)
     stations = as_stations(devices)
-    positions = {name: place or device.position for name, device in stations.items()} or {"station": place}
+    positions = {name: place or device.position for name, device in stations.items()}
+    if not (stations or listed):
+        positions["station"] = place
     if asking:
         standard = standard or interview.ask(f"Standard ({', '.join(BUILT_IN)})", DEFAULT_STANDARD, _standard)
         zone = zone if timezone else interview.ask("Time zone of the stations", str(zone), load_zone)
         stations = interview.ask_gas_units(stations, zone)
-        positions = positions if position else interview.ask_positions(positions)
+        positions = positions if position or not positions else interview.ask_positions(positions)
     standard = standard or DEFAULT_STANDARD
 
-    text = config_text(broker, standard, zone, stations or {"station": None}, time.time(), positions)
+    positions |= listed
+    text = config_text(broker, standard, zone, {name: stations.get(name) for name in positions}, time.time(), positions)
     if to_stdout:
         print(text, end="")
         return
     _write(config, text, broker)
-    print(f"Wrote {config}: {interview.some_of(list(stations) or ['station'])} ({standard}, {zone})")
+    print(f"Wrote {config}: {interview.some_of(list(positions))} ({standard}, {zone})")
     if "# To fix" in text:
         interview.tell("Some values are not read yet: see the lines in it that start with `# To fix`.")
+    if network:
+        interview.tell(f"To load their history: hazecast import {network} --config {config}")
     interview.tell(f"Next: hazecast run --config {config}")
     interview.tell(f"Then, in another terminal: hazecast doctor --config {config}")
+
+
+def _network_positions(folder: Path) -> dict[str, Position]:
+    from hazecast.inputs.files.options import FileOptions
+    from hazecast.inputs.network_folder import NetworkFolder  # pandas would slow every other init
+
+    if not folder.is_dir():
+        raise InputError(f"--network takes a folder that holds stations.csv, and {folder} is none")
+    positions = NetworkFolder(folder, FileOptions()).positions
+    check_ids(*positions)
+    return positions
 
 
 def _polled(url: str, header_file: Path | None, zone: tzinfo) -> Device:

@@ -22,7 +22,14 @@ from hazecast.errors import InputError
 from hazecast.storage.database import FILE_NAME
 from hazecast.storage.store import Store
 from hazecast.verification.issued import Verification
-from hazecast.verification.issued_tables import as_values, episode_table, forecast_lines, station_table, summary
+from hazecast.verification.issued_tables import (
+    as_values,
+    episode_table,
+    forecast_lines,
+    network_summary,
+    station_table,
+    summary,
+)
 from hazecast.verification.report import record_html
 from hazecast.verification.tables import LEGEND, all_tables
 
@@ -63,11 +70,16 @@ def verify(
         values = [{"station": name, **as_values(record)} for name, record in records.items()]
         sys.stdout.buffer.write(to_json({"schema": 1, "stations": values}, indent=2, inf_nan_mode="null") + b"\n")
         return
-    tables = all_tables(records[stations[0].id]) if len(stations) == 1 else [station_table(records)]
-    lines = [f"{name}: {summary(record)}" for name, record in records.items()] or ["No device has been heard yet."]
-    print_scores(
-        lines + [LEGEND] * any(record.scored for record in records.values()), [*tables, episode_table(records)]
-    )
+    if len(stations) == 1:
+        ((name, record),) = records.items()
+        line, tables = f"{name}: {summary(record)}", all_tables(record)
+    else:
+        line, tables = (
+            network_summary(records) if records else "No device has been heard yet.",
+            [station_table(records)],
+        )
+    legend = [LEGEND] * any(record.scored for record in records.values())
+    print_scores([line, *legend], [*tables, episode_table(records)])
 
 
 def _read(store: Store, config: Config, station: Station, since: str | None, until: str | None) -> Verification:

@@ -10,6 +10,7 @@ import typer
 from pydantic import ValidationError
 from typer import Option
 
+from hazecast.cli.options.common import USUAL_CONFIG
 from hazecast.cli.options.groups import option_group
 from hazecast.config.loading import load_config
 from hazecast.config.schema import BrokerConfig
@@ -17,7 +18,6 @@ from hazecast.errors import InputError
 from hazecast.field.target import Target
 from hazecast.validation import describe_problems
 
-USUAL_CONFIG = Path("hazecast.toml")
 PASSWORD_VARIABLE = "HAZECAST_PASSWORD"  # noqa: S105
 PASSWORD_KEYS = ("password", "password_file", "password_env")
 ADDRESS = re.compile(

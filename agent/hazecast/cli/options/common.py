@@ -5,7 +5,28 @@ from typing import Annotated
 
 from typer import Option
 
-ConfigOption = Annotated[Path, Option("--config", "-c", metavar="FILE", help="The agent's configuration.")]
+from hazecast.errors import InputError
+
+USUAL_CONFIG = Path("hazecast.toml")
+
+
+def _usual_config() -> Path:
+    if not USUAL_CONFIG.is_file():
+        raise InputError(f"there is no {USUAL_CONFIG} here; name one with --config, or write one with `hazecast init`")
+    return USUAL_CONFIG
+
+
+ConfigOption = Annotated[
+    Path,
+    Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        default_factory=_usual_config,
+        show_default=False,
+        help=f"The agent's configuration; by default ./{USUAL_CONFIG}.",
+    ),
+]
 StationOption = Annotated[str, Option("--station", metavar="ID", help="A station of the configuration.")]
 StandardOption = Annotated[
     str,

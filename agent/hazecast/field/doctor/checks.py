@@ -1,6 +1,7 @@
 """The doctor's checks of the gateway, the broker and the agent. None of them changes anything."""
 
 import os
+import re
 import shutil
 import sqlite3
 import time
@@ -57,7 +58,8 @@ def examine(target: Target, seconds: float) -> Iterator[Finding]:
     yield _permissions(target)
     yield from _agents(target, published)
     if config:
-        yield from check_sources(target, config, seconds)
+        starts = [parse_time(message["started"]) for message in target.own_agents(published.agents).values()]
+        yield from check_sources(target, config, seconds, time.time() - min(starts) if starts else 0)
     else:
         yield Finding("sources", "skip", "only the configuration names them; `hazecast init --print` listens for any")
     yield from _stations(target, published)
@@ -139,7 +141,7 @@ def _connection(target: Target) -> Iterator[Finding]:
     yield Finding("broker", "ok", f"connected to {target.where} {login}")
     if broker.secure:
         yield Finding("tls", "ok", f"the certificate is trusted, and made out to {broker.host}")
-    elif broker.username and broker.host not in LOOPBACK:
+    elif broker.username and broker.host not in LOOPBACK and not re.fullmatch(r"127[.\d]+", broker.host):
         yield Finding("tls", "warn", "the password crosses the network unencrypted; turn TLS on if the broker has it")
 
 

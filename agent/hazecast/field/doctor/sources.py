@@ -26,7 +26,7 @@ from hazecast.inputs.devices import decode
 from hazecast.inputs.devices.recognition import units_assumed, units_text
 from hazecast.inputs.devices.siblings import SiblingTopics
 from hazecast.inputs.polling import fetch
-from hazecast.service.timing import SKEW
+from hazecast.service.timing import MEANS_WAIT, SKEW
 from hazecast.storage.store import Store
 
 LATE_SECONDS = 20 * 60  # also for a device that sends its samples in batches
@@ -49,6 +49,7 @@ class Heard:
     undated: bool = False  # the broker had kept a message, of unknown age
     zone_mistake: str | None = None
     failed_poll: str | None = None
+    awaited: bool = False  # it may be an hourly logger, which the agent has not had the time to hear
     assumed_units: dict[str, str] = field(default_factory=dict)
 
     def poll(self) -> None:
@@ -93,10 +94,10 @@ class Heard:
         return {name: value for name, value in values.items() if name not in faults}, faults
 
 
-def check_sources(target: Target | None, config: Config, seconds: float) -> Iterator[Finding]:
+def check_sources(target: Target | None, config: Config, seconds: float, uptime: float = 0) -> Iterator[Finding]:
     """Yield a finding for each source, from what it sends now and what the agent has stored of it.
 
-    Without a `target` to listen at, only the polled sources are checked.
+    Without a `target` to listen at, only the polled sources are checked. `uptime` is the agent's, in seconds.
     """
     registry = StationRegistry(config)
     routes = [route for topic in registry.topics for route in registry.routes(topic) if route.source.topic == topic]
@@ -105,6 +106,7 @@ def check_sources(target: Target | None, config: Config, seconds: float) -> Iter
         registry.restore_device_stations(store.stations.of_devices())
         for heard in sources.values():
             heard.earlier += _stored(store, registry, heard.route, time.time())
+            heard.awaited = uptime < HOUR + MEANS_WAIT and _may_be_hourly(store, heard.route, time.time())
     polled = [Heard(route) for route in registry.polled]
     with ThreadPoolExecutor(POLLS_AT_ONCE) as threads:
         polls = threads.map(Heard.poll, polled)
@@ -122,7 +124,8 @@ def check_sources(target: Target | None, config: Config, seconds: float) -> Iter
         verdicts = [judge(heard, seconds, time.time()) for heard in own]
         for heard, (result, text) in zip(own, verdicts, strict=True):
             yield Finding(f"source {name}", result, f"{heard.route.source.name}: {text}")
-        all_checked = len(own) == len(own[0].route.station.sources)
+        awaited = any(heard.awaited and not heard.readings for heard in own)
+        all_checked = len(own) == len(own[0].route.station.sources) and not awaited
         if all_checked and all(result != "fail" for result, _ in verdicts) and (lack := _lacking(own)):
             yield Finding(f"source {name}", "fail", lack)
 
@@ -163,6 +166,13 @@ def _stored(store: Store, registry: StationRegistry, route: Route, now: float) -
                     yield from readings
 
 
+def _may_be_hourly(store: Store, route: Route, now: float) -> bool:
+    """Return whether a station was never heard, but has imported hours or a source of hourly means."""
+    name = route.station.id
+    hourly = route.source.period == HOUR or store.hours.last_hour(name, now) is not None
+    return hourly and store.readings.last_time(name, now) is None
+
+
 def _sent_by(route: Route, sender: str) -> bool:
     """Return whether a stored source's name, which is a topic, a space and a device, belongs to a route."""
     return any(
@@ -199,6 +209,8 @@ def judge(heard: Heard, seconds: float, now: float) -> Verdict:
         return "fail", f"cannot be read as {heard.route.source.format}: {heard.unreadable}"
     if not heard.live and not heard.earlier:
         kept = ", only an old message with no time" if heard.undated else ""
+        if heard.awaited:
+            return "warn", f"nothing has come yet{kept}; if it sends once an hour, run this again after it has"
         return "fail", (
             f"nothing came in {seconds:g} s{kept}; check the sensor's power and network, the topic and the "
             "broker's ACL. If it sends less often, listen longer, as with --seconds 330"
@@ -266,7 +278,7 @@ def _silence(readings: list[Reading], now: float) -> Verdict | None:
 
 
 def _lacking(sources: list[Heard]) -> str | None:
-    """Return a board whose particle sensor has died goes on sending its weather."""
+    """Return which pollutants a station fails to send. A board whose particle sensor has died still sends weather."""
     sent = {name for heard in sources for part in heard.latest() for name in part}
     if not sent.intersection(POLLUTANTS):
         return "it sends no pollutant, as when the sensor has died or come loose; check its wiring"

@@ -23,6 +23,10 @@ ALERTS = """\
 # id = "smog"
 # pollutant = "pm25"
 # above = 75
+
+# To have alerts sent to a phone, mail or chat, give any Apprise URL:
+# [[notify]]
+# url = "ntfys://ntfy.sh/A-TOPIC-THAT-NOBODY-COULD-GUESS"
 """
 
 
@@ -36,9 +40,10 @@ def config_text(
 ) -> str:
     """Return the file's text. A station with no device takes native readings, and a password is left out."""
     lines = [
-        "# Written by `hazecast init`. Give it as --config to `hazecast run`, `doctor` and `status`.",
+        "# Written by `hazecast init`. Commands find ./hazecast.toml, and any other file with --config.",
         _line("state_dir", "state", "the agent's database; paths count from this file's folder"),
         _line("standard", standard, ", ".join(BUILT_IN)),
+        _line("home_assistant", False, "true announces each station to Home Assistant"),
         "",
         "[broker]",
         *_broker_lines(broker),

@@ -29,7 +29,7 @@ class Overview:
     not_checked: list[str] = field(default_factory=list)
 
     def watched(self, messages: Messages) -> bool:
-        """Return a station's messages do not name their agent, but a running one keeps `health` renewed."""
+        """Return whether an agent watches a station. Its messages name none, but a running one renews `health`."""
         alive = any(m["status"] == "online" and m["expires"] and if_current(m, self.now) for m in self.agents.values())
         return alive and ("health" not in messages or if_current(messages["health"], self.now) is not None)
 
