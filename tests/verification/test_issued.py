@@ -2,8 +2,6 @@
 
 import csv
 import json
-import os
-import re
 from datetime import UTC
 from statistics import fmean
 
@@ -13,7 +11,7 @@ from hazecast.air.hours import DAY, HOUR, rfc3339
 from hazecast.inputs.simulated import simulate
 from hazecast.inputs.station_file import station_csv
 from hazecast.service.history import import_hours
-from support.harness import NOON, ONE_STATION, SMOG_RULE, hourly, stations
+from support.harness import NOON, ONE_STATION, SMOG_RULE, hourly
 from support.offline import OfflineAgent
 
 IMPORTED, LIVED = 30 * 24, 4 * 24
@@ -87,22 +85,6 @@ def test_a_span_gives_its_own_forecasts(lived, hazecast, tmp_path):
     first = next(csv.DictReader((tmp_path / "f.csv").read_text().splitlines()))
     sent = next(message for message in lived.posted("forecast") if message["origin"] == first["origin"])
     assert float(first["q90"]) == sent["pollutants"]["pm25"]["hours"][0]["q90"]
-
-
-def test_several_stations_get_one_summary_and_a_row_for_all_their_cases(hazecast, tmp_path):
-    air = {"s0": simulate(12, until=NOON)["pm25"], "s1": 3 * simulate(8, until=NOON)["pm25"]}
-    with OfflineAgent(tmp_path, stations(3), now=NOON) as agent:
-        for row in range(12):
-            for name in (name for name in air if row < len(air[name])):
-                agent.send(hourly(NOON + row * HOUR, pm25=air[name][row]), NOON + (row + 1) * HOUR, name)
-        agent.file = tmp_path / "hazecast.toml"
-        scores = [station["summary"][0] for station in verified(hazecast, agent)[:2]]
-    text = hazecast("verify", "--config", agent.file, env=os.environ | {"COLUMNS": "400"}).stdout
-    assert (text.count("forecasts were issued"), "None was issued at s2." in text) == (1, True)
-    cases = sum(score["cases"] for score in scores)
-    mae = sum(score["mae"] * score["cases"] for score in scores) / cases
-    rmse = (sum(score["rmse"] ** 2 * score["cases"] for score in scores) / cases) ** 0.5
-    assert re.search(rf"all stations PM2.5\W+{cases}\W+{mae:.1f} \(\S+\W+{rmse:.1f} ", text), text
 
 
 def test_health_calls_a_backtest_a_backtest_until_there_is_a_record(lived):

@@ -197,5 +197,6 @@ def plain_name(name: str) -> str:
     """Return a name as plain words: `PM₂.₅Avg (µg/m³)` becomes `pm2 5 avg ug m3`."""
     text = unicodedata.normalize("NFKD", re.sub(r"</?su[bp]>", "", name).replace(">", " above "))
     text = unicodedata.normalize("NFC", "".join(c for c in text if not unicodedata.combining(c)))
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text.replace("μ", "u"))
+    text = text.replace("μ", "u").replace("\N{GREEK CAPITAL LETTER MU}G", "UG")
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\0-\x7f])(?=[A-Z])", " ", text)
     return " ".join(re.findall(r"[^\W_]+", text.lower()))

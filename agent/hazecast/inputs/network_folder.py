@@ -1,5 +1,7 @@
 """Reads a network folder: `stations.csv`, and a file for each of its rows."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from datetime import tzinfo
 from pathlib import Path
@@ -12,6 +14,7 @@ from hazecast.forecasting.neighbours.selection import SILENT_DAYS, Candidates, N
 from hazecast.inputs.files.layout.sheets import open_sheets
 from hazecast.inputs.files.notes import Notes, listed, quoted
 from hazecast.inputs.files.options import FileOptions
+from hazecast.inputs.files.parsing.headings import words
 from hazecast.inputs.files.read import ReadResult, read_hours
 from hazecast.text import MEGABYTE, read_bytes
 
@@ -20,7 +23,7 @@ MAX_STATIONS = 20_000
 
 _SUFFIXES = (".csv", ".csv.gz")
 _HEADINGS = (
-    ("station", "station_id", "id", "site"),
+    ("station", "station id", "id", "site"),
     ("latitude", "lat"),
     ("longitude", "lon", "lng", "long"),
 )
@@ -102,8 +105,8 @@ def read_positions(data: bytes, encoding: str | None = None) -> dict[str, Positi
     grid = next(iter(open_sheets(data, encoding, Notes()).values()))().grid
     rows = ((line, [str(cell).strip() for cell in cells]) for line, cells in enumerate(grid, 1))
     for _, cells in rows:
-        words = [cell.casefold().replace(" ", "_") for cell in cells]
-        columns = [words.index(found[0]) for names in _HEADINGS if (found := [n for n in names if n in words])]
+        named = [re.sub(r" (?:deg|degrees|dd|n|e|wgs ?84)\b", "", words(cell)) for cell in cells]
+        columns = [named.index(found[0]) for names in _HEADINGS if (found := [n for n in names if n in named])]
         if len(columns) == len(_HEADINGS):
             break
     else:
@@ -111,7 +114,7 @@ def read_positions(data: bytes, encoding: str | None = None) -> dict[str, Positi
     positions: dict[str, Position] = {}
     for line, cells in rows:
         name, *degrees = (cells[column] for column in columns)
-        if name or any(degrees):
+        if words(name) or re.search(r"\d", "".join(degrees)):  # or it is empty, or a row of units
             position = _position(degrees, line)
             if not name or positions.setdefault(name, position) != position:
                 raise InputError(
@@ -124,9 +127,8 @@ def read_positions(data: bytes, encoding: str | None = None) -> dict[str, Positi
 
 def _position(degrees: list[str], line: int) -> Position:
     try:
-        position = Position(
-            *(float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").rstrip("°")) for text in degrees)
-        )
+        plain = (unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-") for text in degrees)
+        position = Position(*(float(text.replace(",", ".").rstrip("°")) for text in plain))
         if abs(position.latitude) <= 90 and abs(position.longitude) <= 180:
             return position
     except ValueError:

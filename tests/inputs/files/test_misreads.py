@@ -10,6 +10,7 @@ import pytest
 
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.read import parse_file
+from hazecast.inputs.network_folder import read_positions
 from inputs.files.test_values import column
 
 KOREAN = "지역,측정소코드,측정소명,측정일시,SO2,CO,O3,NO2,PM10,PM25\n" + "".join(
@@ -75,6 +76,28 @@ def test_twin_channels_that_part_in_smoke_leave_no_clean_hour(read):
     result = read("time,pm2_5_a,pm2_5_b,pm10\n" + text)
     assert (result["pm25"], result["pm10"]) == ([5, None, 5], [8, None, 8])
     assert "pm25, pm10: dropped 1 hour that would look clean" in result.notes
+
+
+@pytest.mark.parametrize("headings", ["TIME,PM25,PM25_END,PM25_THIN", "Time,Pm25,Pm25 End,PM2.5 thin"])
+def test_an_hour_s_details_are_known_however_their_headings_are_typed(read, headings):
+    row = "2026-03-01T10:00:00+00:00,20,90,1"
+    assert read(f"{headings}\n{row}\n").lines == ["time,pm25,pm25_end,pm25_thin", row]
+
+
+def test_twins_are_known_in_capitals(read):
+    assert read(column("PM2.5 A (µg/m³);PM2.5 B (µg/m³)".upper(), "20;24"))["pm25"] == [22]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Station ID,Latitude (°N),Longitude [deg]\nyard,48.5,-11\n",
+        "station,lat,lon\n,deg,deg\nyard,\uff14\uff18\uff0e\uff15,-11\n",
+        "```\nstation,lat,lon\nyard,48.5,-11\n```\n",
+    ],
+)
+def test_a_list_of_stations_as_people_type_it(text):
+    assert read_positions(text.encode()) == {"yard": (48.5, -11)}
 
 
 def test_particle_counts_are_refused(read, refusal):

@@ -33,6 +33,7 @@ from hazecast.text import read_bytes
 
 MAX_YEARS = 60
 MAX_PERIOD_SECONDS = HOUR + 60
+_EXTRAS = {run_together(name): name for name in (CORRECTED, *DETAIL_COLUMNS)}
 
 
 class ReadResult(NamedTuple):
@@ -98,7 +99,7 @@ def _read_or_ask(table: Table, options: FileOptions, notes: Notes) -> ReadResult
 
 
 def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
-    extra = [c for c in table.columns if c.name in DETAIL_COLUMNS or c.name == CORRECTED] if table.find("time") else []
+    extra = {c: name for c in table.columns if (name := _EXTRAS.get(run_together(c.name))) and table.find("time")}
     table = replace(table, columns=[column for column in table.columns if column not in extra])
     profile = find_profile(table)
     times = read_times(table, profile, options, notes)
@@ -129,9 +130,9 @@ def _run_stages(table: Table, options: FileOptions, notes: Notes) -> ReadResult:
     first, last = (rfc3339(time, hours.zone) for time in (hours.start, hours.last))
     notes.add(f"{counted(len(hours), 'hour')} from {first} to {last}, on the clock of {hours.zone}")
     extras = {}
-    for column in extra if station_file else ():
+    for column, name in extra.items() if station_file else ():
         numbers = read_numbers(column.cells.texts, marks)[0][column.cells.codes[next(iter(read)).rows]]
-        extras[column.name] = replace(series[0], quantity=column.name, values=numbers, invalid=None, twins=None)
+        extras[name] = replace(series[0], quantity=name, values=numbers, invalid=None, twins=None)
     fill_extras(hours, extras)
     return ReadResult(hours, notes.lines(), series, extras, samples_of(series))
 
