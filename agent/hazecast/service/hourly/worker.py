@@ -17,6 +17,7 @@ from hazecast.storage.store import Store
 
 SLICE_SECONDS = 0.05  # then the broker is read again
 STATIONS_AT_ONCE = 16
+BATCH_SECONDS = 0.5  # batches shrink to stay within this, as when a new model must be calibrated for each station
 HOURS_AT_ONCE = 500
 REPUBLISH_SECONDS = 600
 RETENTION_SECONDS = DAY / 4
@@ -36,6 +37,7 @@ class Worker:
         self._complete_in: dict[str, int] = {}  # the clock's hour in which nothing is left to publish
         self._daily_on: dict[str, int] = {}  # the local date on which the daily results were last published
         self._retention_at: dict[str, float] = {}
+        self._batch_size = 1
         # Queues without repeats.
         self._to_republish: dict[str, None] = {}
         self._closed: dict[str, None] = {}  # have a new hour, and are published when no more are due
@@ -57,7 +59,7 @@ class Worker:
         return min(HOUR if due is None else max(due - now, 0.0), self.neighbours.revisions.wait(now))
 
     def republish_all(self) -> None:
-        self._to_republish = dict.fromkeys(self._stations)
+        self._to_republish, self._batch_size = dict.fromkeys(self._stations), 1
 
     def republish(self, station: str) -> None:
         self._to_republish = {station: None} | self._to_republish
@@ -90,14 +92,15 @@ class Worker:
         self._to_republish |= dict.fromkeys(name for name in requested if name in self._stations)
         if requested:  # perhaps after an import
             self.neighbours.reload(now)
+            self._batch_size = 1
         while time.monotonic() < stop:
-            if due := self._store.open_hours.due_stations(now, STATIONS_AT_ONCE):
+            if due := self._store.open_hours.due_stations(now, self._batch_size):
                 self._close_and_publish(due, now)
             elif self._closed:
                 self._publish(self._first(self._closed), now, include_daily=False)
             elif self._to_republish:
-                self._republish(list(islice(self._to_republish, STATIONS_AT_ONCE)), now)
-            elif revised := self.neighbours.revisions.due(now)[:STATIONS_AT_ONCE]:
+                self._republish(list(islice(self._to_republish, self._batch_size)), now)
+            elif revised := self.neighbours.revisions.due(now)[: self._batch_size]:
                 self._publish([self._stations[name] for name in revised], now, include_daily=False)
             elif self._to_complete:
                 self._publish(self._first(self._to_complete), now, include_daily=True)
@@ -112,7 +115,7 @@ class Worker:
                 return
 
     def _first(self, queue: dict[str, None]) -> list[Station]:
-        return [self._stations[name] for name in islice(queue, STATIONS_AT_ONCE)]
+        return [self._stations[name] for name in islice(queue, self._batch_size)]
 
     def _close_and_publish(self, names: list[str], now: float) -> None:
         hourly: list[Station] = []
@@ -155,7 +158,7 @@ class Worker:
     def _republish(self, names: list[str], now: float) -> None:
         if nearly_due := [name for name in names if self._store.open_hours.due_hours(name, now + SETTLE, 1)]:
             self._close_and_publish(nearly_due, now)
-        elif len(self._to_republish) > len(names):  # all stations' forecasts go before any one's daily results
+        elif self._to_complete or len(self._to_republish) > STATIONS_AT_ONCE:  # forecasts go before daily results
             self._publish([self._stations[name] for name in names], now, include_daily=False)
             self._to_complete |= dict.fromkeys(names)
         else:
@@ -187,8 +190,11 @@ class Worker:
     def _publish_or_isolate(self, stations: list[Station], now: float, *, include_daily: bool) -> list[Station]:
         """Publish the stations together or, if that fails, one by one. Return those that were published."""
         try:
+            began = time.monotonic()
             with self._store.transaction():
                 self._publisher.publish(stations, now, include_daily=include_daily)
+            affordable = BATCH_SECONDS * len(stations) / (time.monotonic() - began + 1e-9)
+            self._batch_size = max(int(min(affordable, 2 * self._batch_size, STATIONS_AT_ONCE)), 1)
         except sqlite3.Error:
             raise
         except Exception as error:  # one station's trouble must not stop the others
