@@ -119,6 +119,13 @@ def drafted(messages, zone=UTC):
     return Config.model_validate(tomllib.loads(text)), text
 
 
+def test_a_slow_poll_makes_thin_hours_which_is_no_failure():
+    station = StationConfig(id="yard", timezone="UTC", source=[{"url": "http://127.0.0.1/json", "every": 1800}])
+    (route,) = StationRegistry(Config(station=[station])).polled
+    result, text = judge(Heard(route, [Reading(None, 0, AIR)]), 10, NOW)
+    assert (result, "only thin hours" in text) == ("warn", True)
+
+
 def test_topics_that_look_like_one_pollutant_are_told_apart():
     found = Discovery(UTC)
     for size, value in ((10, b"10"), (25, b"30"), (100, b"50")):

@@ -25,12 +25,13 @@ from hazecast.air.merging import Mean, hides_dirty_air, merge
 from hazecast.air.quality import RANGES, ROUND_NUMBERS, hourly_flags, raw_flags
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.readings import COUNTING, STATUSES, TWINS_DISAGREE, Reading, reads
-from hazecast.air.screening import Samples, average_hours, screen, summarise
+from hazecast.air.screening import RawSamples, average_hours, screen, summarise
 from hazecast.arrays import Float32Array, Ints
 
 INCOMPLETE = "incomplete"
 
 Rejection = tuple[float | None, str]
+Withheld = Mapping[int, dict[str, Rejection]]  # by hour, then by quantity
 Heard = Mapping[tuple[str, str], Ints]  # by source and quantity: the minutes, counted back from an hour, with a reading
 
 _STATUS_FLAGS = {"saturated": FULL_SCALE, "saturated_twice": SATURATED}
@@ -237,13 +238,13 @@ def _objection(quantity: str, reading: Reading, spans: list[Maintenance]) -> str
     return "maintenance" if any(span.touches(reading.time or 0, reading.period) for span in spans) else None
 
 
-def _samples(quantity: str, start: float, readings: list[Reading]) -> Samples:
+def _samples(quantity: str, start: float, readings: list[Reading]) -> RawSamples:
     seconds, periods, values = np.array([((r.time or start) - start, r.period, r.values[quantity]) for r in readings]).T
     flags = raw_flags(quantity, values)
     for place, reading in enumerate(readings):
         if quantity in reading.status:
             flags[place] = _STATUS_FLAGS[reading.status[quantity]]
-    return Samples(seconds, periods, values.astype(float), flags)
+    return RawSamples(seconds, periods, values.astype(float), flags)
 
 
 def _is_code(value: float) -> bool:

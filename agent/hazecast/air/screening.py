@@ -27,7 +27,7 @@ from hazecast.air.quantities import COLUMN, POLLUTANTS
 from hazecast.arrays import Floats, Ints
 
 
-class Samples(NamedTuple):
+class RawSamples(NamedTuple):
     """One source's samples or short means in order of time. `flags` are those of `quality.raw_flags`."""
 
     seconds: Floats
@@ -35,8 +35,8 @@ class Samples(NamedTuple):
     values: Floats
     flags: Flags
 
-    def take(self, rows: Ints) -> "Samples":
-        return Samples(self.seconds[rows], self.periods[rows], self.values[rows], self.flags[rows])
+    def take(self, rows: Ints) -> "RawSamples":
+        return RawSamples(self.seconds[rows], self.periods[rows], self.values[rows], self.flags[rows])
 
 
 class SourceHours(NamedTuple):
@@ -49,7 +49,7 @@ class SourceHours(NamedTuple):
     dropped: int  # samples that were no measurement
 
 
-def screen(quantity: str, samples: Samples, group: Ints) -> Flags:
+def screen(quantity: str, samples: RawSamples, group: Ints) -> Flags:
     """Return each sample's flags in the light of the others of its group. One with SENTINEL does not count."""
     values, raw = samples.values, samples.flags
     if not (raw & ~SENTINEL).any():
@@ -72,7 +72,7 @@ def screen(quantity: str, samples: Samples, group: Ints) -> Flags:
     return np.asarray(np.select(conditions, flags, raw & ~POSSIBLE_CEILING), np.uint16)
 
 
-def average_hours(quantity: str, samples: Samples, count: int, earlier: Ints | None = None) -> SourceHours:
+def average_hours(quantity: str, samples: RawSamples, count: int, earlier: Ints | None = None) -> SourceHours:
     """Return the means of `count` hours, within which all the samples lie. See `hourly_means` for the arguments."""
     hour = ((samples.seconds + samples.periods / 2) // HOUR).astype(np.int64)
     samples = samples._replace(flags=screen(quantity, samples, hour))
@@ -96,7 +96,7 @@ def average_hours(quantity: str, samples: Samples, count: int, earlier: Ints | N
     return SourceHours(means, flags * counts, lowest, ends, dropped)
 
 
-def summarise(quantity: str, samples: Samples, group: Ints, count: int) -> tuple[Flags, Floats]:
+def summarise(quantity: str, samples: RawSamples, group: Ints, count: int) -> tuple[Flags, Floats]:
     """Return each group's flags from its screened samples and, where those are in doubt, the mean of the others."""
     flags, lowest = np.zeros(count, np.uint16), np.full(count, np.nan)
     if samples.flags.any():

@@ -1,7 +1,10 @@
-"""Checks and writes the files that a command is asked for."""
+"""Checks and writes the files and the JSON that a command is asked for."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from hazecast.errors import InputError
 
@@ -15,6 +18,11 @@ def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"cannot write {path}; name a file in a folder that exists")
         taken.add(path.resolve())
+
+
+def print_json(document: object) -> None:
+    """Print a document as UTF-8, whatever the terminal's encoding, with null for NaN."""
+    sys.stdout.buffer.write(to_json(document, indent=2, inf_nan_mode="null") + b"\n")
 
 
 def write_text(path: Path, parts: Iterable[str]) -> None:

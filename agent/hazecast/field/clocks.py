@@ -15,7 +15,7 @@ OFFSETS = [round(HOUR * hours) for hours in (*(half / 2 for half in range(-24, 2
 
 
 def decode_as_stamped(source: Source, topic: str, payload: bytes, zone: tzinfo, now: float) -> Decoded:
-    """Read as if it had come two days later, no stamp is too new, whatever the device's zone."""
+    """Decode a message as if it had come two days later, so that no stamp is too new, whatever its zone."""
     return decode(source, topic, payload, zone=zone, arrived=now + 2 * DAY)
 
 

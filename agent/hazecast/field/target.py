@@ -45,7 +45,7 @@ class Target:
         return known_agent_id(self.config) if self.config else None
 
     def own_agents(self, agents: Mapping[str, Message]) -> dict[str, Message]:
-        """Return those that it is about: all of them, unless the configuration's is known."""
+        """Return the configuration's agent, or all agents if its id is not known."""
         own = self.agent
         return {name: message for name, message in agents.items() if own in (None, name)}
 

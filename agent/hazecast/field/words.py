@@ -38,7 +38,7 @@ def last_heard(time: float | None, now: float) -> str:
 
 
 def number(value: float) -> str:
-    """Return about three figures, which is more than any of these instruments can stand behind."""
+    """Return a value to about three figures, which is more than any of these instruments can stand behind."""
     return f"{round(value, 0 if abs(value) >= 100 else 1 if abs(value) >= 3 else 2) + 0:g}"
 
 

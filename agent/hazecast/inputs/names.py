@@ -144,7 +144,7 @@ def unit_named(name: str, quantity: str) -> str | None:
 
 
 def pm1_names(names: Collection[str]) -> set[str]:
-    """Return those that only look like PM10: where the decimal point is dropped, `pm10` beside `pm100` is PM1.0."""
+    """Return the names that only look like PM10: without its decimal point, `pm10` beside `pm100` is PM1.0."""
     dust = {name for name in names if "10" in name and quantity_named(name) == "pm10"}
     hundreds = {name for name in dust if re.search(r"(?:pm|matter|mc) ?100\b", plain_name(name))}
     return dust - hundreds if hundreds else set()

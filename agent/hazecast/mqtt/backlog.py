@@ -42,7 +42,7 @@ class BacklogTracker:
         self._heartbeats = dict([*self._heartbeats.items(), (payload, now)][-HEARTBEATS_AWAITED:])
 
     def on_heartbeat_received(self, payload: bytes) -> bool:
-        """Return whether it is one that was awaited."""
+        """Note that a heartbeat has come back, and return whether it was awaited."""
         if awaited := payload in self._heartbeats:
             self.on_drained(self._heartbeats.pop(payload))
         return awaited

@@ -94,7 +94,7 @@ class MqttConnection:
 
     @property
     def settled(self) -> bool:
-        """The broker has answered all that was sent."""
+        """Whether the broker has answered all that was sent."""
         return self.connected and not self._in_flight and not self._subscribing
 
     def take_new_connection(self) -> bool:

@@ -1,12 +1,11 @@
 """What an operator changes in a station's hours from outside the agent: imports and maintenance."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
 import numpy as np
 
-from hazecast.air.closing import ClosedHour, Maintenance, Rejection
+from hazecast.air.closing import ClosedHour, Maintenance, Withheld
 from hazecast.air.details import no_details
 from hazecast.air.hours import HOUR, Hours, hour_start
 from hazecast.config.stations import Station
@@ -14,8 +13,6 @@ from hazecast.errors import InputError
 from hazecast.storage.store import Store
 
 HOURS_A_COMMIT = 5000  # short enough not to keep a running agent waiting
-
-Withheld = Mapping[int, dict[str, Rejection]]
 
 
 @dataclass

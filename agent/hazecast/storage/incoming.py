@@ -15,7 +15,7 @@ DRAFT, READY = "incoming.part", "incoming-"
 
 @contextmanager
 def drafted(state_dir: Path) -> Iterator[Path]:
-    """Return an empty folder to fill and hand to `swap_in`. What is left of it after the block is removed."""
+    """Yield an empty folder to fill and hand to `swap_in`. What is left of it after the block is removed."""
     draft = state_dir / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)

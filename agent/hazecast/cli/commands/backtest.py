@@ -1,7 +1,6 @@
 """`hazecast backtest`."""
 
 import os
-import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-from pydantic_core import to_json
 from typer import Argument, Option
 
 from hazecast.alerts.rules import Rule
@@ -22,7 +20,7 @@ from hazecast.aqi import DEFAULT_STANDARD
 from hazecast.aqi.standards import load_standard
 from hazecast.cli.options.common import JsonOption, ModelOption, StandardOption
 from hazecast.cli.options.files import reads_files
-from hazecast.cli.outputs import check_outputs, write_text
+from hazecast.cli.outputs import check_outputs, print_json, write_text
 from hazecast.cli.reading import file_name, print_notes, reading_site
 from hazecast.cli.state import find_station
 from hazecast.cli.views.csv import csv_parts
@@ -116,7 +114,7 @@ def backtest(
     if report:
         write_text(report, [result.to_html(site.id if site.network else file_name(file, file.name))])
     if as_json:
-        _print_json(result.to_dict())
+        print_json(result.to_dict())
     else:
         legend = NOTHING_TO_SCORE if result.summary.empty else LEGEND
         print_scores([result.description, legend], result.tables())
@@ -142,7 +140,7 @@ def _score_network(
     if notes:
         print_notes([f"{folder}:", *notes])
     if as_json:
-        _print_json({"schema": 1, "stations": scores})
+        print_json({"schema": 1, "stations": scores})
     elif (summary := by_station(summaries)).empty:
         print(NOTHING_TO_SCORE)
     else:
@@ -151,10 +149,6 @@ def _score_network(
 
 def _forecast_columns(result: BacktestResult) -> pd.DataFrame:
     return result.forecasts[[*FIRST_COLUMNS, *result.forecasts.filter(regex=r"^p\d+$")]]
-
-
-def _print_json(scores: object) -> None:
-    sys.stdout.buffer.write(to_json(scores, indent=2, inf_nan_mode="null") + b"\n")
 
 
 def _station(config: Config, name: str | None) -> Station | None:

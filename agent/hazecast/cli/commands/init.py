@@ -144,7 +144,7 @@ def _polled(url: str, header_file: Path | None, zone: tzinfo) -> Device:
 
 
 def _is_missing(broker: BrokerConfig) -> bool:
-    """Return whether it is a plain broker on this machine that does not run, as is usual where sensors are polled."""
+    """Return whether the broker is a plain one on this machine that does not run, as is usual with polls."""
     if broker.host not in LOOPBACK or broker.username or broker.secure:
         return False
     try:

@@ -1,16 +1,15 @@
 """`hazecast status`."""
 
-import sys
 import time
 from typing import Annotated
 
-from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 from typer import Option
 
 from hazecast.cli.options.broker import BrokerOptions, OptionalConfig, find_target, reaches_broker
 from hazecast.cli.options.common import JsonOption
+from hazecast.cli.outputs import print_json
 from hazecast.cli.views.status import status_view
 from hazecast.field.status.overview import look
 
@@ -31,7 +30,7 @@ def status(
     """
     overview = look(find_target(config, options), station, time.time())
     if as_json:
-        sys.stdout.buffer.write(to_json(overview.document(), indent=2) + b"\n")
+        print_json(overview.document())
         return
 
     console = Console()

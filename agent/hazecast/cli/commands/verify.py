@@ -1,18 +1,16 @@
 """`hazecast verify`."""
 
-import sys
 from math import inf
 from pathlib import Path
 from typing import Annotated
 
-from pydantic_core import to_json
 from typer import Option
 
 from hazecast.air.hours import HOUR
 from hazecast.air.quality import LOOKBACK
 from hazecast.api.arguments import to_time
 from hazecast.cli.options.common import ConfigOption, JsonOption
-from hazecast.cli.outputs import check_outputs, write_text
+from hazecast.cli.outputs import check_outputs, print_json, write_text
 from hazecast.cli.state import opened
 from hazecast.cli.views.scores import print_scores
 from hazecast.config.loading import load_config
@@ -68,7 +66,7 @@ def verify(
         write_text(report, [record_html(records, {one.id: one.name for one in stations})])
     if as_json:
         values = [{"station": name, **as_values(record)} for name, record in records.items()]
-        sys.stdout.buffer.write(to_json({"schema": 1, "stations": values}, indent=2, inf_nan_mode="null") + b"\n")
+        print_json({"schema": 1, "stations": values})
         return
     if len(stations) == 1:
         ((name, record),) = records.items()

@@ -70,7 +70,7 @@ def listen(broker: BrokerConfig, zone: tzinfo, least: float, most: float) -> lis
 
 
 def _overhear(found: Discovery, messages: MessageQueue, seconds: float, *, until_live: bool = False) -> bool:
-    """Return whether it ended early."""
+    """Listen for some seconds, and return whether a sensor was heard live and so ended that early."""
     for message in filter(None, messages_for(messages, seconds)):
         device = found.hear(message.topic, bytes(message.payload), time.time(), retained=message.retain)
         if device and len(found.devices) <= MAX_SHOWN:

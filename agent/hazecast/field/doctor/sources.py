@@ -78,7 +78,7 @@ class Heard:
 
     @property
     def readings(self) -> list[Reading]:
-        """Oldest first. Of the earlier ones, only the last minutes tell how the sensor is now."""
+        """The readings that tell how the sensor is now, oldest first: the live ones, and the last earlier minutes."""
         earlier = sorted(self.earlier, key=_end)
         return [one for one in earlier if _end(one) >= _end(earlier[-1]) - SKEW] + self.live
 
@@ -183,7 +183,7 @@ def _sent_by(route: Route, sender: str) -> bool:
 
 
 def zone_mistake(route: Route, topic: str, payload: bytes, now: float) -> str | None:
-    """Return whether a message that has just come would be booked in the wrong hour, and the cure."""
+    """Return why a message that has just come shows a wrong zone, and the cure; None if it does not."""
     source, zone = route.source, route.source.zone or route.station.zone
     clock = clock_offset(source, topic, payload, now)
     if clock is not None and (wrong_by := clock - utc_offset(now, zone)):
@@ -233,10 +233,8 @@ def judge(heard: Heard, seconds: float, now: float) -> Verdict:
     if values.get("pm25") == values.get("pm10") == 0:
         return "warn", "PM2.5 and PM10 are both 0, as from a dead sensor; check its fan and wiring"
     if heard.route.source.every > 60 * MAX_SAMPLE_MINUTES and not heard.live[-1].period:
-        return (
-            "fail",
-            f"samples so far apart cover no hour; lower `every` to {60 * MAX_SAMPLE_MINUTES}, or give a period",
-        )
+        cure = f"lower `every` to {60 * MAX_SAMPLE_MINUTES}, or give a period"
+        return "warn", f"{values_text(values)}; samples so far apart make only thin hours, so {cure}"
     unclear = {name: unit for name, unit in heard.assumed_units.items() if name not in ONE_USUAL_UNIT}
     when = "" if heard.live else f" ({ago(max(map(_end, heard.earlier)), now)})"
     return "ok", values_text(values) + when + (f"; assumed: {units_text(unclear)}" if unclear else "")

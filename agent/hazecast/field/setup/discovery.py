@@ -89,12 +89,12 @@ class Device:
 
     @property
     def measures_air(self) -> bool:
-        """A problem may hide a pollutant, such as a gas without a unit."""
+        """Whether it sends a pollutant, or has a problem that may hide one, such as a gas without a unit."""
         return bool(self.problems) or any(pollutant in self.values for pollutant in POLLUTANTS)
 
     @property
     def needs_no_source(self) -> bool:
-        """It sends native readings on the topic that a station has by default."""
+        """Whether it sends native readings on the topic that a station has by default."""
         return self.source.format == "native" and self.source.topic == station_topic(self.name, "reading")
 
     def timezone(self, zone: tzinfo, now: float) -> str | None:
@@ -112,7 +112,7 @@ class Discovery:
         self.full = False
 
     def hear(self, topic: str, payload: bytes, now: float, *, retained: bool) -> Device | None:
-        """Return the device if it is new."""
+        """Take in a message, and return its device if that is new."""
         source = recognise(topic, payload)
         if source is None:
             if len(self.other_topics) < MAX_TOPICS and not topic.startswith(f"{ROOT}/"):

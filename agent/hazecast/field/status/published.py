@@ -83,7 +83,7 @@ def fetch(target: Target, kinds: tuple[str, ...], station: str | None = None) ->
 
 
 def comes_back(target: Target, topic: str, payload: bytes) -> bool:
-    """Publish unretained. A broker acknowledges even what its ACL throws away, so only the echo counts."""
+    """Publish a message and return whether it comes back. A broker acknowledges even what its ACL throws away."""
     echo = Event()
     with target.temporary_client([topic], lambda message: echo.set() if message.payload == payload else None) as client:
         client.publish(topic, payload, qos=1)

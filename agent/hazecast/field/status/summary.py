@@ -121,7 +121,7 @@ def summarise(
 
 
 def alert_as_it_stands(message: Message, now: float) -> Alert:
-    """Return an alert that was not renewed has not ended: nobody knows."""
+    """Return an alert as it stands now. One that was not renewed has not ended: it is unknown."""
     state, text = message["state"], message["text"]
     if state != "clear" and not if_current(message, now):
         state, text = "unknown", f"Not renewed, which is no all-clear. It last said: {text}"

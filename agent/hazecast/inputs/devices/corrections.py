@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import tzinfo
 
+from hazecast.air.merging import DISAGREEMENT
 from hazecast.air.quality import RANGES, ROUND_NUMBERS
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.air.readings import COUNTING, Reading, reads
@@ -24,8 +25,8 @@ def _progress(value: float, low: float, high: float) -> float:
 
 
 def twins_disagree(one: float, other: float) -> bool:
-    """Return the EPA's test for two channels of one sensor: apart by more than 5 ug/m3 and 70% of their mean."""
-    return abs(one - other) > max(5, 0.7 * (one + other) / 2)
+    """Return whether a sensor's two channels fail the US EPA's test: apart by over 5 ug/m3 and 70% of their mean."""
+    return abs(one - other) > max(5, DISAGREEMENT * (one + other) / 2)
 
 
 def corrected_value(quantity: str, value: float, humidity: float, source: Source) -> float:

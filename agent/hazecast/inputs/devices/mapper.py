@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
+from hazecast.air.details import PARTICLES
 from hazecast.air.quality import CODES, value_fault
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES, UNITS
 from hazecast.air.readings import COUNTING, TWINS_DISAGREE, reads
@@ -19,7 +20,6 @@ from hazecast.inputs.names import is_doubtful, name_rank, pm1_names, quantity_na
 
 Cells = dict[Path, Cell]
 
-DUST = ("pm25", "pm10")
 SATURATED = "saturated"
 PASCALS_FROM = 30_000  # no air pressure is this high in any other unit
 STATUS_NAMES = ("status", "state", "mode")
@@ -55,7 +55,7 @@ def map_values(
         values[quantity] = sum(value / len(channels) for value, _ in channels)
         faults = [fault for _, fault in channels if fault]
         fault = next((fault for fault in faults if fault not in COUNTING), None)
-        twins = _twin_values(cells, paths) if quantity in DUST else None
+        twins = _twin_values(cells, paths) if quantity in PARTICLES else None
         if not fault and twins and twins_disagree(*twins):
             fault = TWINS_DISAGREE
         elif not fault and SATURATED in faults:
@@ -137,7 +137,7 @@ def _meaning(path: Path) -> tuple[str | None, int]:
 
 def _with_twin(quantity: str, paths: list[Path]) -> list[Path]:
     channels = [path for path in paths if path[:-1] == paths[0][:-1]]
-    return channels[-2:] if quantity in DUST else paths[:1]
+    return channels[-2:] if quantity in PARTICLES else paths[:1]
 
 
 def _twin_values(cells: Cells, paths: list[Path]) -> tuple[float, float] | None:
@@ -153,7 +153,7 @@ def _measure(quantity: str, path: Path, cells: Cells, source: Source, form: Form
     code = CODES.get(raw) if quantity in POLLUTANTS or raw < 0 else None
     if code and code not in COUNTING:
         return raw, code
-    if raw == form.no_dust and quantity in DUST:
+    if raw == form.no_dust and quantity in PARTICLES:
         return raw, "sentinel"
     unit = _stated_unit(quantity, path, cells, source, form) or _usual_unit(quantity, path, raw, form)
     value = convert(quantity, raw, unit, source.gas_celsius)

@@ -32,7 +32,7 @@ class SiblingTopics:
 
 @lru_cache(maxsize=256)
 def _outranked(names: frozenset[str]) -> set[str]:
-    """Return PM1.0 that looks like PM10, and raw, corrected or doubtful forms of what also comes plain."""
+    """Return the names to pass over: PM1.0 that looks like PM10, and other forms of what also comes plain."""
     pm1 = pm1_names(names)
     lesser = {name for name in names if is_doubtful(name) or name_rank(name) >= SECOND_BEST}
     plain = {quantity_named(name) for name in names - lesser - pm1}

@@ -114,7 +114,7 @@ class Source(BaseModel):
 
     @cached_property
     def zone(self) -> tzinfo | None:
-        """That of the device's clock, if it is not the station's."""
+        """The zone of the device's clock, if it is not the station's."""
         return parse_zone(self.timezone) if self.timezone else None
 
     @model_validator(mode="before")

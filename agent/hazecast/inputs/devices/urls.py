@@ -22,7 +22,7 @@ def checked_url(url: str) -> str:
 
 
 def is_modbus(url: object) -> bool:
-    """Return whether it is the address of a Modbus device."""
+    """Return whether a URL is the address of a Modbus device."""
     return str(url).strip().lower().startswith("modbus:")
 
 

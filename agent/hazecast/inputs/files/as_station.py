@@ -25,14 +25,12 @@ from hazecast.inputs.files.notes import Notes, counted
 from hazecast.inputs.files.read import ReadResult
 from hazecast.inputs.files.series import Series
 
-Withheld = dict[int, dict[str, Rejection]]  # by hour, then by quantity
-
 
 class StationHours(NamedTuple):
     """A file's hours for a station, what the file or the settings keep out of them, and notes on what was done."""
 
     hours: Hours
-    withheld: Withheld
+    withheld: dict[int, dict[str, Rejection]]  # by hour, then by quantity
     notes: list[str]
 
 

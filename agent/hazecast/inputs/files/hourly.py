@@ -11,7 +11,7 @@ from hazecast.air.hours import HOUR, Hours, hour_start
 from hazecast.air.merging import hides_dirty_air
 from hazecast.air.quality import hourly_flags, raw_flags
 from hazecast.air.quantities import COLUMN, POLLUTANTS, QUANTITIES
-from hazecast.air.screening import Samples, SourceHours, average_hours
+from hazecast.air.screening import RawSamples, SourceHours, average_hours
 from hazecast.arrays import Bools, Floats, Ints
 from hazecast.errors import InputError
 from hazecast.inputs.files.notes import Notes, counted, duration
@@ -86,7 +86,7 @@ def _averaged(hours: Hours, series: Series, rows: Ints, raw: Flags, notes: Notes
     rows = rows[~faults]
     rows = rows[_latest(series.starts[rows], series.take(rows), notes)]
     rows = rows[np.argsort(series.starts[rows], kind="stable")]
-    samples = Samples(series.starts - hours.start, series.periods, series.values, raw).take(rows)
+    samples = RawSamples(series.starts - hours.start, series.periods, series.values, raw).take(rows)
     found = average_hours(series.quantity, samples, len(hours))
     if count := faults.sum() + found.dropped:
         notes.dropped(counted(count, "impossible sample"), series.quantity)

@@ -181,7 +181,7 @@ def _usable_rows(table: Table, times: RowTimes, notes: Notes) -> Ints:
 
 
 def _is_station_file(times: RowTimes, channels: list[Channel]) -> bool:
-    """Return whether it has our own headings, and so our own units."""
+    """Return whether a table has our own headings, and so our own units."""
     named = all(run_together(channel.column.name) == run_together(channel.quantity) for channel in channels)
     return named and [words(column.name) for column in times.columns] == ["time"]
 

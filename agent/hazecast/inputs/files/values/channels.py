@@ -181,7 +181,7 @@ def _unnamed_values(columns: list[Column]) -> list[Column]:
 
 
 def _parameter_columns(table: Table, free: list[Column], has_wide: bool, options: FileOptions) -> list[Column]:
-    """Return those that may say what each row measures."""
+    """Return the columns that may say what each row measures."""
     if name := options.columns.get("parameter"):
         return [table.column(name)]
     headed = [column for column in free if column.role == "parameter"]

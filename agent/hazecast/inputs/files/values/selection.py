@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from hazecast.air.details import PARTICLES
 from hazecast.air.quantities import POLLUTANTS, QUANTITIES
 from hazecast.arrays import Floats, Ints
 from hazecast.errors import InputError
-from hazecast.inputs.devices.mapper import DUST
 from hazecast.inputs.files.layout.table import Column, Table
 from hazecast.inputs.files.notes import Notes, counted, listed, quoted
 from hazecast.inputs.files.options import FileOptions, QuestionError
@@ -54,7 +54,7 @@ def _labels(columns: list[Column], rows: Ints) -> Cells:
 
 
 def _matches(labels: list[str], wanted: str) -> list[str]:
-    """Return those that are `wanted`, else have it as a part, else hold its words. 06-037 finds 6 / 37."""
+    """Return the labels that are `wanted`, else have it as a part, else hold its words. 06-037 finds 6 / 37."""
 
     def key(text: str) -> str:
         return " " + re.sub(r"\b0+(?=\d)", "", words(text)) + " "
@@ -131,8 +131,8 @@ def _paired(rivals: list[Channel]) -> list[Channel]:
     """Return the series with the channels A and B of one particle sensor made one."""
     sensors: dict[object, list[Channel]] = {}
     for channel in rivals:
-        key = (without_channel(channel.name), channel.site, id(channel.rows)) if channel.quantity in DUST else channel
-        sensors.setdefault(key, []).append(channel)
+        sensor = (without_channel(channel.name), channel.site, id(channel.rows))
+        sensors.setdefault(sensor if channel.quantity in PARTICLES else channel, []).append(channel)
     paired = []
     for first, *others in sensors.values():
         if len(others) == 1 and words(first.name) != words(others[0].name):
@@ -174,7 +174,7 @@ def _named(rivals: list[Channel], name: str, known: list[str]) -> list[Channel]:
 
 
 def _size(channel: Channel) -> int:
-    """Return how many of its cells hold a digit."""
+    """Return how many of a series' cells hold a digit."""
     cells = channel.column.cells
     return int(cells.each(lambda text: text[-1:].isdigit() or text[:1].isdigit(), bool)[channel.rows].sum())
 
