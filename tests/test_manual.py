@@ -112,11 +112,13 @@ def test_every_metric_and_published_flag_is_named():
     assert unnamed(flag_names(~UNSETTLED), "quality.md") == set()
 
 
-def test_the_how_tos_configuration_loads(tmp_path):
-    (tmp_path / "mqtt-password").write_text("made-up")
-    (tmp_path / "hazecast.toml").write_text(examples("city.md", "toml") + examples("home.md", "toml"))
-    config = load_config(tmp_path / "hazecast.toml")
-    assert [station.uses_neighbours for station in config.stations] == [True]
+def test_the_how_tos_network_and_route_make_a_configuration(tmp_path, hazecast):
+    (tmp_path / "stations.csv").write_text(examples("city.md", "csv"))
+    path = tmp_path / "hazecast.toml"
+    assert hazecast("init", "--network", tmp_path, "--embedded", "--config", path).returncode == 0
+    path.write_text(path.read_text() + examples("home.md", "toml"))
+    config = load_config(path)
+    assert [station.uses_neighbours for station in config.stations] == [True, True]
     assert [route.label for route in config.routes] == ["notify[1] (ntfys)"]
 
 
