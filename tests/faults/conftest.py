@@ -19,11 +19,16 @@ def broker(tmp_path):
 
 @pytest.fixture
 def quick_polls(monkeypatch):
-    """An agent on the test's clock polls 100 times as often, and looks for answers sooner: its days pass in seconds."""
+    """An agent on the test's clock polls 100 times as often, and looks for answers sooner: its days pass in seconds.
+
+    Its threads share one heap, as those of `hazecast run` do.
+    """
     hurry = """
+from hazecast.cli.process import share_one_heap
 from hazecast.service import agent
 from hazecast.service.scheduler import Scheduler
 agent.POLL_SECONDS /= 20
+share_one_heap()
 Scheduler.every = lambda self, seconds, job, real=Scheduler.every: real(self, seconds / 100, job)
 """
     monkeypatch.setattr(

@@ -91,9 +91,14 @@ def test_years_of_running_keep_memory_and_database_bounded(start_agent, listener
     print(f"database {size[full]:.2f} MB after {full} days, {size[days - 1]:.2f} at the end")
 
 
-def test_weeks_of_polls_and_notifications_leave_nothing_behind(start_agent, listener, long, quick_polls):
+# It looks once a minute whether a backup is due, which here would be weeks. The first takes 2 MB for good.
+DAILY_BACKUPS = "from hazecast.service import safekeeping; safekeeping.LOOK_SECONDS = 1\n"
+
+
+def test_weeks_of_polls_and_notifications_leave_nothing_behind(start_agent, listener, long, quick_polls, monkeypatch):
     """Each day has two hours of smog. Beside its logger, an analyser is polled, and an address that is dead."""
     days = 40 if long else 3
+    monkeypatch.setattr(harness, "SHIFTED_AGENT", harness.SHIFTED_AGENT.replace("serve(l", DAILY_BACKUPS + "serve(l"))
     air = [80 + row % 2 if row % 24 in (8, 9) else 10 + row % 5 for row in range(24 * days)]
     with Feed(window=3) as feed, Analyser(words("f", 31)) as analyser, Webhook() as hook:
         tables = polled("yard", feed.url) + polled("analyser", analyser.url, "registers.pm25.address = 0")

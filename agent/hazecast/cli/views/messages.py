@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from hazecast.field.words import ink, number, pollutant_names, quantity_name
+from hazecast.field.words import fault_text, ink, number, pollutant_names, quantity_name
 from hazecast.messages.envelope import Message
 
 
@@ -29,6 +29,16 @@ def badge(text: object, colour: str | None) -> Text:
 def amount(value: float | None) -> str:
     """Return a value to about three figures, or a dash."""
     return "-" if value is None else number(value)
+
+
+def measured_line(pollutant: str, seen: Message, *, graded: bool = True) -> Text:
+    """Return a pollutant's value on its colour, with its flags and, if `graded`, its level's name."""
+    return (
+        plain(f"{quantity_name(pollutant)} ")
+        + badge("-" if seen["value"] is None else f"{number(seen['value'])} {seen['unit']}", seen["colour"])
+        + plain(f" {seen['name']}" if seen["name"] and graded else "")
+        + plain(f" ({fault_text(seen['flags'])})" if seen["flags"] else "")
+    )
 
 
 def index_line(index: Message) -> Text:

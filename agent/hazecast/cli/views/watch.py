@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from hazecast.cli.views.live import live_line
-from hazecast.cli.views.messages import badge, index_line, plain
+from hazecast.cli.views.messages import badge, index_line, measured_line, plain
 from hazecast.cli.views.status import alert_line
 from hazecast.field.status.published import read_message
 from hazecast.field.status.summary import agent_trouble, alert_as_it_stands
-from hazecast.field.words import ago, fault_text, faults_text, number, quantity_name
+from hazecast.field.words import ago, faults_text, number, quantity_name
 from hazecast.messages.envelope import Message, if_current, parse_time
 from hazecast.messages.topics import AGENTS, split_topic
 
@@ -83,13 +83,7 @@ def describe(topic: str, message: Message, now: float) -> Text:
 
 
 def _hour(message: Message) -> Text:
-    parts = [
-        plain(f"{quantity_name(pollutant)} ")
-        + badge("-" if seen["value"] is None else f"{number(seen['value'])} {seen['unit']}", seen["colour"])
-        + plain(f" {seen['name']}" if seen["name"] and not message["index"] else "")
-        + plain(f" ({fault_text(seen['flags'])})" if seen["flags"] else "")
-        for pollutant, seen in message["pollutants"].items()
-    ]
+    parts = [measured_line(name, seen, graded=not message["index"]) for name, seen in message["pollutants"].items()]
     index = [index_line(message["index"])] if message["index"] else []
     return plain(f"hour from {_clock(message['time'])}, ") + Text("; ").join([*index, *parts])
 
