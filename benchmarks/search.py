@@ -1,6 +1,6 @@
 """Measures the search and the training loop of the LSTM paper's network, on a station file.
 
-python benchmarks/search.py samplers|training|workers FILE
+python benchmarks/search.py training|workers FILE
 python benchmarks/search.py sphere
 """
 
@@ -10,7 +10,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when NumPy loads; every figure 
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,10 +22,10 @@ from hazecast.air.quality import check
 from hazecast.arrays import Floats
 from hazecast.inputs.files.options import FileOptions
 from hazecast.inputs.files.read import read_hours
-from hazecast_training.papers.grades import START, WINDOW, Graded, fit, grade_station
+from hazecast_training.papers.grades import WINDOW, Graded, fit, grade_station
 from hazecast_training.papers.grades_network import Cases, encode
 from hazecast_training.search.launch import start_workers
-from hazecast_training.search.samplers import AGENTS, METHODS
+from hazecast_training.search.samplers import AGENTS
 from hazecast_training.search.space import SPACE, Settings
 from hazecast_training.search.study import Search, run_search
 from hazecast_training.search.swarm import HUNTER_SHARE, Step, hunter_prey, minimise, whale
@@ -42,34 +41,6 @@ def first_hours(file: Path, count: int | None = None) -> dict[str, Graded]:
     """Training and validation spans from the first `count` hours; by default, half of the file."""
     hours = check(read_hours(file, FileOptions()).hours).hours
     return grade_station(hours, min(count or len(hours) // 2, len(hours)))
-
-
-@app.command()
-def samplers(
-    file: Path,
-    pollutant: str = "o3",
-    trials: int = 16,
-    epochs: int = 6,
-    seeds: int = 5,
-    out: Path | None = None,
-) -> None:
-    """The best validation loss of each method at equal trials. With --out, it resumes."""
-    search = Search(partial(fit, pollutant=pollutant, epochs=epochs), SPACE, START, trials=trials)
-    curves: dict[str, list[list[float]]] = {method: [] for method in METHODS}
-    with start_workers({pollutant: first_hours(file)[pollutant]}, count=1) as workers:
-        for seed in range(seeds):
-            for method in METHODS:
-                named = replace(search, method=method, seed=seed, name=f"{method}, seed {seed}")
-                curves[method].append(run_search(named, workers, out).curve[:trials])
-    goals = np.array(curves["random"])[:, -1:]
-    print(f"trial zero: mean {np.mean(curves['random'], axis=0)[0]:.3f}")
-    print(f"| method | after {trials // 2} trials | after {trials} | range | trials to match random, by seed |")
-    print("| --- | --- | --- | --- | --- |")
-    for method in METHODS:
-        best = np.array(curves[method])
-        half, last = (f"{each.mean():.3f} ± {each.std(ddof=1):.3f}" for each in best.T[[trials // 2 - 1, -1]])
-        needed = ", ".join(str(row.argmax() + 1) if row.any() else "never" for row in best <= goals)
-        print(f"| {method} | {half} | {last} | {best[:, -1].min():.3f}-{best[:, -1].max():.3f} | {needed} |")
 
 
 def as_printed(positions: Floats, agent: int, best: Floats, progress: float, random: Generator) -> Floats:

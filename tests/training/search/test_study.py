@@ -41,11 +41,17 @@ def test_a_search_is_seeded_begins_with_trial_zero_and_returns_the_best_weights(
     history = search(method=method, trials=20)
     assert tried(history) == tried(search(method=method, trials=20))
     assert tried(history) != tried(search(method=method, trials=20, seed=1))
-    assert tried(history)[:AGENTS] == tried(search(method="random", trials=AGENTS))
+    assert (tried(history)[:AGENTS] == tried(search(method="tpe", trials=AGENTS))) == (method != "random")
     assert tried(history)[0] == FIRST
     assert len(set(tried(history))) == len(history.trials) == 20
     assert history.weights[0][:2].tolist() == [distance(history.best.settings), EPOCHS]
     assert history.curve[-1] == history.score < history.curve[0]
+
+
+def test_the_first_trials_fall_in_different_fifths_of_each_range():
+    starts = [record.position for record in search(trials=AGENTS).trials]
+    for name in SPACE:
+        assert sorted(int((start[name] + 1) / 2 * AGENTS) for start in starts) == list(range(AGENTS))
 
 
 def test_hunter_prey_beats_random_search_on_a_shifted_bowl():

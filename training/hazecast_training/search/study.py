@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import optuna
-from dask.base import tokenize
 from optuna.trial import TrialState, create_trial
 
 from hazecast.errors import HazecastError
 from hazecast_training.search.history import FORMAT, History, Record, load_history
+from hazecast_training.search.identity import digest
 from hazecast_training.search.samplers import COORDINATE, make_sampler
 from hazecast_training.search.space import Position, Settings, Space, position_of, settings_at
 from hazecast_training.search.trial import Objective, Outcome, State, Trial, Weights, median_bar
@@ -22,6 +22,7 @@ from hazecast_training.search.workers import Running, Workers
 HORIZON = 40  # the trials that a swarm plans for when only time bounds the search
 SKIPS_IN_A_ROW = 200  # after this many repeated or oversized points, the space is used up
 FAILURES_IN_A_ROW = 10  # after this many, the settings are not the cause
+ROUNDING = 1e-3  # of a score, from one processor to another
 LAST_CALL_SECONDS = 2.0  # for results that are on their way at the deadline
 
 
@@ -53,17 +54,43 @@ def run_search(
 
     With a `folder`, the search is saved after each trial, and the same search on the same data resumes.
     """
-    identity = tokenize(workers.digest, search.objective, dict(search.space), search.first, search.method, search.seed)
+    identity = digest(workers.digest, search.objective, dict(search.space), search.first, search.method, search.seed)
     path = folder / f"search-v{FORMAT}-{identity[:16]}.npz" if folder else None
+    if (
+        path
+        and not path.exists()
+        and not search.inherited
+        and (old := _saved_without_identity(search, workers, path.parent))
+    ):
+        old.replace(path)
     history = load_history(path) if path and path.exists() else search.inherited or History()
     history.identity = identity
-    if history.trials:
+    if path and history.trials:
+        history.save(path)  # so that it now has its identity
         progress(f"{search.name}: resuming after {len(history.trials)} trials ({path})")
     _Run(search, workers, history, path, progress).finish()
     if history.score == math.inf:
         cause = history.trials[-1].outcome.note if history.trials else "no settings fit the size budget"
         raise HazecastError(f"{search.name}: no trial succeeded: {cause}")
     return history
+
+
+def _saved_without_identity(search: Search, workers: Workers, folder: Path) -> Path | None:
+    """Return the file in which release 0.1.0 saved this search, if there is one.
+
+    Its name came from a library and changes with that library's version. So it is known by its first trial, whose
+    first epoch is run again. Searches that begin alike were saved in the order in which they are now asked for.
+    """
+    first_scores = {}
+    for path in sorted(folder.glob("search-v1-????????????????.npz"), key=lambda path: path.stat().st_mtime):
+        if not (saved := load_history(path)).identity and saved.trials:
+            first = saved.trials[0]
+            if first.settings == search.first and first.position.keys() == search.space.keys() and first.outcome.scores:
+                first_scores[path] = first.outcome.scores[0]
+    if not first_scores:
+        return None
+    score, _ = next(iter(search.objective(workers.data, search.first, search.seed)))
+    return next((path for path, saved in first_scores.items() if math.isclose(saved, score, rel_tol=ROUNDING)), None)
 
 
 def _told(outcome: Outcome) -> tuple[TrialState, float | None]:

@@ -10,8 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from dask.base import tokenize
-
+from hazecast_training.search.identity import digest
 from hazecast_training.search.trial import Outcome, Trial, Weights
 
 Running = Future[tuple[Outcome, Weights]]
@@ -24,7 +23,7 @@ class Workers(ABC):
 
     def __init__(self, data: Any) -> None:
         self.data = data
-        self.digest: str = tokenize(data)
+        self.digest = digest(data)
 
     @abstractmethod
     def count(self) -> int:
