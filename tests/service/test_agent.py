@@ -219,3 +219,17 @@ def test_all_that_is_published_fits_its_schema(tmp_path, broker, start_agent, li
     listener.expect("_agent/gateway", lambda message: message["status"] == "offline")
     for topic, message, _ in listener.heard:
         jsonschema.validate(message, json_schema("agent" if "/_agent/" in topic else topic.split("/")[2]))
+
+
+def test_notifications_and_plain_polls_run_without_openssl(start_agent, listener):
+    tables = f"""{ONE_STATION}{harness.stations(1)}[[station.source]]
+url = "http://127.0.0.1:{harness.free_port()}/json"
+format = "purpleair"
+[[notify]]
+url = "json://127.0.0.1:{harness.free_port()}"
+"""
+    agent = start_agent(tables)
+    listener.send(hourly(last_full_hour(), pm25=300))
+    listener.expect("yard/forecast")
+    wait_for(lambda: "notify[1]" in agent.log, "a failed delivery")
+    assert "libcrypto" not in " ".join(part.path for part in psutil.Process(agent.process.pid).memory_maps())

@@ -4,11 +4,19 @@
 """
 
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-# What paho and this package look up in `ssl` on a plain connection, only to find that it does not apply.
-_COMPARED = ("SSLSocket", "SSLError", "SSLCertVerificationError", "SSLWantReadError", "SSLWantWriteError")
+# What paho, asyncio and this package look up in `ssl` on a plain connection, only to find that it does not apply.
+_COMPARED = (
+    "SSLSocket",
+    "SSLError",
+    "SSLCertVerificationError",
+    "SSLWantReadError",
+    "SSLWantWriteError",
+    "SSLSyscallError",
+)
 
 
 def use_built_in_hashes() -> None:
@@ -18,7 +26,15 @@ def use_built_in_hashes() -> None:
 
 
 def leave_out_tls() -> None:
-    """Put a stand-in in the place of `ssl`. It has no context, so any attempt at TLS fails."""
+    """Put a stand-in in the place of `ssl`. Whoever asks it for anything else gets the real module's."""
     stand_in = ModuleType("ssl")
-    vars(stand_in).update({name: type(name, (Exception,), {}) for name in _COMPARED})
+
+    def from_real_module(name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if sys.modules["ssl"] is stand_in:
+            del sys.modules["ssl"]
+        return getattr(import_module("ssl"), name)
+
+    vars(stand_in).update({name: type(name, (Exception,), {}) for name in _COMPARED}, __getattr__=from_real_module)
     sys.modules.setdefault("ssl", stand_in)
