@@ -85,7 +85,7 @@ def _cut(stream: socket.socket) -> None:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls() -> "ssl.SSLContext":  # quoted, or it would load OpenSSL
     return ssl.create_default_context()
 
 
