@@ -43,7 +43,7 @@ def sample_examples(
 ) -> Iterator[Examples]:
     """Yield without end the cases of random segments, as measured or `varied`. `lstms` make the stations' forecasts."""
     cases = [span.cases() for span in spans]
-    chances = np.array([each.sum() for each in cases]) ** 0.4  # so that large networks do not drown out the rest
+    chances = np.array([each.sum() for each in cases]) ** 0.3  # so that large networks do not drown out the rest
     while True:
         number = random.choice(len(spans), p=chances / chances.sum())
         span = spans[number]
