@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hazecast.api.backtest_result import BacktestResult
     from hazecast.api.functions import backtest, backtest_network, forecast, grade, load_model, outlook, read
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BacktestResult",
     "HazecastError",

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -41,8 +41,9 @@ PACE = 12_000  # examples a second on a slow computer: planning by it gives the 
 SEARCH_FOLDER, REPORT = ".unfinished-search", "search.html"
 
 # Shares of the time limit.
-TRIAL, FINAL = 0.06, 0.25
-SEARCH_ENDS, FINAL_ENDS, PER_POLLUTANT_ENDS = 0.55, 0.82, 0.9
+TRIAL, FINAL = 0.06, 0.17
+SEARCH_ENDS, JUDGED_ENDS, REFIT_ENDS = 0.45, 0.68, 0.92
+SHARED_PART = 0.75  # of a final run's time; the rest is for each pollutant's copy
 CLOSING_SECONDS = 15  # to export, compare and write
 
 Tell = Callable[[float, str], None]  # the share of the work done, and a line worth keeping or ""
@@ -82,9 +83,16 @@ def train_site(stations: list[Hours], job: Job, tell: Tell) -> tuple[Bundle, dic
     tried, final = plan_of(*_split(before_judging), TRIAL), plan_of(before_judging, judging, FINAL)
     history = None if job.method == "none" else _search(tried, settings, job, tell)
     settings = plan.scale_hyperparameters(history.best.settings if history else settings, tried, final)
-    files = _train(final, settings, job, tell)
+    began = time.monotonic()
+    files = _train(final, settings, POLLUTANTS, job, (SEARCH_ENDS, JUDGED_ENDS), tell)
+    took = time.monotonic() - began
+    tell(JUDGED_ENDS, "comparing on the held-out hours")
     comparisons = compare(unsaved_bundle(files), job.against, judging[:: -(-len(judging) // MAX_JUDGED_STATIONS)])
-    kept = {MODEL_FILES[pollutant]: files[pollutant] for pollutant, each in comparisons.items() if each.new_is_better}
+    better = [pollutant for pollutant, each in comparisons.items() if each.new_is_better]
+    # The newest hours say most about the instrument as it is now, so what has proved itself learns from them too.
+    if refit := bool(better) and job.left_until(1) > 1.3 * took:
+        files = _train(plan_of(stations, judging, FINAL), settings, better, job, (JUDGED_ENDS, REFIT_ENDS), tell)
+    kept = {MODEL_FILES[pollutant]: files[pollutant] for pollutant in better}
     outlook, outlook_facts = _outlook(stations, job)
     facts = {
         "training": "from scratch" if job.from_scratch else "fine-tuned",
@@ -93,6 +101,7 @@ def train_site(stations: list[Hours], job: Job, tell: Tell) -> tuple[Bundle, dic
         "search": search_facts(job.method, history),
         "against": job.against.name,
         "new_networks": [pollutant for pollutant in POLLUTANTS if MODEL_FILES[pollutant] in kept],
+        "refit": refit,
         "validation": {pollutant: asdict(each) for pollutant, each in comparisons.items()},
         "outlook": outlook_facts,
     }
@@ -138,18 +147,19 @@ def _search_without_identity(folder: Path, space: Space) -> History | None:
     return next((one for one in saved if not one.identity and one.best.position.keys() == space.keys()), None)
 
 
-def _train(final: TrainingPlan, settings: Settings, job: Job, tell: Tell) -> dict[str, bytes]:
-    """Return a TFLite file for each pollutant that the site measures."""
-    tell(SEARCH_ENDS, f"training the final network on {final.count:,} examples")
+def _train(
+    final: TrainingPlan, settings: Settings, wanted: Collection[str], job: Job, shares: tuple[float, float], tell: Tell
+) -> dict[str, bytes]:
+    """Return a TFLite file for each wanted pollutant that the site measures, between two shares of the time limit."""
+    first, last = shares
+    split = first + SHARED_PART * (last - first)
+    tell(first, f"training on {final.count:,} examples")
     trainer, examples = final.trainer(settings, job.seed), final.examples
-    batches = final.batches(settings.batch_size)
-    for share in trainer.fit(batches, final.count, stops=20, seconds=job.left_until(FINAL_ENDS)):
-        tell(SEARCH_ENDS + share * (FINAL_ENDS - SEARCH_ENDS), "")
-    networks = dict(plan.fine_tune_per_pollutant(trainer, examples, job.left_until(PER_POLLUTANT_ENDS)))
-    tell(PER_POLLUTANT_ENDS, "exporting, and comparing on the held-out hours")
-    return {
-        pollutant: to_tflite(settings, final.interpolate_weights(weights)) for pollutant, weights in networks.items()
-    }
+    for share in trainer.fit(final.batches(settings.batch_size), final.count, stops=20, seconds=job.left_until(split)):
+        tell(first + share * (split - first), "")
+    own = examples[np.isin(examples.pollutant, [POLLUTANTS.index(pollutant) for pollutant in wanted])]
+    networks = dict(plan.fine_tune_per_pollutant(trainer, own, job.left_until(last)))
+    return {name: to_tflite(settings, final.interpolate_weights(weights)) for name, weights in networks.items()}
 
 
 def _outlook(stations: list[Hours], job: Job) -> tuple[bytes, dict[str, Any]]:

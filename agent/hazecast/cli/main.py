@@ -29,6 +29,8 @@ def _dispatch(arguments: list[str]) -> None:
             from hazecast.cli.run_agent import run_agent
 
             run_agent(Path(path))
+        case ["run"]:
+            _dispatch(["run", "--config", "hazecast.toml"])
         case _:
             from hazecast.cli.parser import app
 

@@ -23,14 +23,15 @@ from hazecast.messages.topics import ROOT, agent_topic
 
 EXPIRE_AFTER = 180  # seconds: three missed renewals
 MICROGRAMS = "\u00b5g/m\u00b3"  # the micro sign, which both older and newer releases take
-CONCENTRATIONS = {
-    "pm25": {"device_class": "pm25", "unit_of_measurement": MICROGRAMS},
-    "pm10": {"device_class": "pm10", "unit_of_measurement": MICROGRAMS},
-    "so2": {"device_class": "sulphur_dioxide", "unit_of_measurement": MICROGRAMS},
-    "no2": {"device_class": "nitrogen_dioxide", "unit_of_measurement": MICROGRAMS},
-    "o3": {"device_class": "ozone", "unit_of_measurement": MICROGRAMS},
+_MICROGRAMS = {"unit_of_measurement": MICROGRAMS, "suggested_display_precision": 1}
+CONCENTRATIONS: dict[str, dict[str, object]] = {
+    "pm25": {"device_class": "pm25", **_MICROGRAMS},
+    "pm10": {"device_class": "pm10", **_MICROGRAMS},
+    "so2": {"device_class": "sulphur_dioxide", **_MICROGRAMS},
+    "no2": {"device_class": "nitrogen_dioxide", **_MICROGRAMS},
+    "o3": {"device_class": "ozone", **_MICROGRAMS},
     # Older releases refuse the whole sensor if it has the class carbon_monoxide and a unit other than ppm.
-    "co": {"icon": "mdi:molecule-co", "unit_of_measurement": "mg/m\u00b3"},
+    "co": {"icon": "mdi:molecule-co", "unit_of_measurement": "mg/m\u00b3", "suggested_display_precision": 2},
 }
 AQI = {"device_class": "aqi"}
 MEASURED = {"state_class": "measurement"}  # keeps statistics, so it is not for forecasts
@@ -149,8 +150,7 @@ def _live_sensors(latest: Mapping[str, Message], now: float) -> Iterator[Sensor]
         for pollutant in live["pollutants"]:
             seen, name = measured.get(pollutant, {}), f"{DISPLAY_NAMES[pollutant]} live"
             about = _pick(seen, "label", "quality", "flags", "last_sample")
-            value = seen.get("value") and round(seen["value"], 2 if pollutant == "co" else 1)
-            yield Sensor(f"{pollutant}_live", name, CONCENTRATIONS[pollutant] | MEASURED, value, about)
+            yield Sensor(f"{pollutant}_live", name, CONCENTRATIONS[pollutant] | MEASURED, seen.get("value"), about)
 
 
 def _forecast_sensors(key: str, name: str, settings: Message, hours: list[Message], field: str) -> Iterator[Sensor]:

@@ -32,10 +32,11 @@ TUNING_SPACE: Space = {
     "batch_size": (128, 256, 512, 1024),
     "dropout": (0.0, 0.05, 0.1, 0.15, 0.2, 0.3),
     "recurrent_dropout": (0.0, 0.1, 0.2),
-    "learning_rate": (0.0002, 0.0003, 0.0005, 0.0007, 0.001, 0.0015, 0.002, 0.003),
+    "learning_rate": (0.0001, 0.00015, 0.0002, 0.0003, 0.0005, 0.0007, 0.001),
 }
-TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.15, "learning_rate": 0.0007}
-TUNING_PASSES, TUNED_SHARE = 3, 0.6
+TUNING_START: dict[str, Any] = {"batch_size": 256, "dropout": 0.15, "learning_rate": 0.0003}
+TUNING_PASSES = 3
+YEAR_HOURS, TUNED_SHARES = 8760, (0.4, 0.8)  # of the way from the starter: with no history, and with every season
 AUGMENTED_FRACTION = 0.2  # of a site's examples have made-up faults and gaps, so that it still copes with those
 PER_POLLUTANT_RATE = 0.3  # of the learning rate, when each pollutant goes its own way
 EPOCHS = 6  # times that a trial is scored
@@ -92,7 +93,8 @@ class TrainingPlan:
         """Return weights part of the way back to the start, which removes more noise than skill."""
         if self.start is None:
             return weights
-        return [TUNED_SHARE * new + (1 - TUNED_SHARE) * old for new, old in zip(weights, self.start, strict=True)]
+        share = np.interp(max(map(len, self.stations)), (0, YEAR_HOURS), TUNED_SHARES).item()
+        return [share * new + (1 - share) * old for new, old in zip(weights, self.start, strict=True)]
 
     def batches(self, size: int) -> Iterator[Examples]:
         random = default_rng(self.seed)
