@@ -23,7 +23,7 @@ from hazecast_training.daily.examples import Examples, Span, gather
 
 # Between them these have each kind of daily statistic, so one model serves any standard.
 STANDARDS = ("cn-2012", "us-epa", "eu-eea")
-SHAPE = Shape(INPUTS, OUTPUTS, units=32)
+SHAPE = Shape(INPUTS, OUTPUTS, units=16)
 BATCH = 64
 SITE_DAYS = 20  # the fewest held-out days on which a site's model may prove itself
 STEPS_A_SECOND = 1000  # a slow computer's pace: planning by it gives the same model on any faster one
