@@ -111,6 +111,17 @@ def test_a_lost_page_is_filled_from_the_backup_and_newer_hours_stay(state):
         assert not any(alert["notify"] for alert in agent.posted("alert/smog"))
 
 
+@pytest.mark.parametrize("place", [100, 111, 4094])  # the first page's kind, and its pointers to the list's two halves
+def test_a_damaged_list_of_tables_loses_no_hour(state, place):
+    data = bytearray((state / FILE_NAME).read_bytes())
+    data[place] ^= 1
+    (state / FILE_NAME).write_bytes(data)
+    assert find_damage(state / FILE_NAME)
+    recover(state, lambda: None)
+    with Store(state) as store:
+        assert history(store) == list(range(70, 130))
+
+
 def test_a_swap_that_was_cut_short_is_finished(state):
     (state / f"{READY}corrupt-1").mkdir()
     shutil.copy(state / OWN_BACKUP, state / f"{READY}corrupt-1" / FILE_NAME)

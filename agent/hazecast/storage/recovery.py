@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hazecast.storage.damage import KeepAlive, Row, is_damage, open_file, quoted, rows, tables
 from hazecast.storage.database import FILE_NAME, open_database, transaction
 from hazecast.storage.incoming import drafted, swap_in
+from hazecast.storage.schema_repair import copy_with_schema
 from hazecast.storage.snapshot import OWN_BACKUP
 
 # Their old rows are long done with, and would pass for news.
@@ -29,6 +31,8 @@ def recover(state_dir: Path, keep_alive: KeepAlive) -> Recovery:
     with drafted(state_dir) as draft:
         with closing(open_database(draft)) as new, transaction(new):
             damaged = _copy(state_dir / FILE_NAME, new, tables(new), keep_alive)
+            if damaged:
+                _copy_unlisted(state_dir / FILE_NAME, draft, new, damaged, keep_alive)
             salvaged = new.total_changes
             wanted = {table: columns for table, columns in damaged.items() if table not in NEVER_FROM_BACKUP}
             if (state_dir / OWN_BACKUP).exists():
@@ -54,6 +58,28 @@ def _copy(
                 else:  # by position, as a name may be damaged; a migration only ever adds columns at the end
                     _insert(new, table, dict(zip(columns, row.values(), strict=False)), has_key=bool(has_key))
     return damaged
+
+
+def _copy_unlisted(
+    path: Path, folder: Path, new: sqlite3.Connection, damaged: dict[str, list[str]], keep_alive: KeepAlive
+) -> None:
+    """Add the rows of the damaged tables that are missing from the file's own list of tables."""
+    with closing(open_file(path, keep_alive)) as source:
+        unlisted = {table: columns for table, columns in damaged.items() if not _is_listed(source, table)}
+    if not unlisted:
+        return
+    definitions = dict(new.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'table'").fetchall())
+    # If this fails too, or the disk has no room for a copy, the backup still fills these tables.
+    with TemporaryDirectory(dir=folder) as work, suppress(sqlite3.DatabaseError, OSError, ValueError):
+        copy_with_schema(path, Path(work, FILE_NAME), {table: definitions[table] for table in unlisted})
+        _copy(Path(work, FILE_NAME), new, unlisted, keep_alive)
+
+
+def _is_listed(source: sqlite3.Connection, table: str) -> bool:
+    with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
+        source.execute("PRAGMA writable_schema=ON")
+        return bool(source.execute("SELECT 1 FROM pragma_table_info(?)", (table,)).fetchone())
+    return False
 
 
 def _readable_rows(source: sqlite3.Connection, table: str) -> Iterator[Row | None]:
