@@ -122,6 +122,14 @@ def test_a_damaged_list_of_tables_loses_no_hour(state, place):
         assert history(store) == list(range(70, 130))
 
 
+def test_a_table_whose_name_became_a_blob_is_still_checked(state):
+    with closing(sqlite3.connect(state / FILE_NAME)) as db, db:
+        db.execute("UPDATE readings SET measured = '{' WHERE hour = ?", (NOON,))
+        db.execute("PRAGMA writable_schema=ON")
+        db.execute("UPDATE sqlite_schema SET name = CAST(name AS BLOB) WHERE name = 'readings'")
+    assert find_damage(state / FILE_NAME) == "a row of `readings` is unreadable"
+
+
 def test_a_swap_that_was_cut_short_is_finished(state):
     (state / f"{READY}corrupt-1").mkdir()
     shutil.copy(state / OWN_BACKUP, state / f"{READY}corrupt-1" / FILE_NAME)

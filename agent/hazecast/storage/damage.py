@@ -33,7 +33,9 @@ def open_file(path: Path, keep_alive: KeepAlive = lambda: None) -> sqlite3.Conne
 
 def tables(db: sqlite3.Connection) -> dict[str, list[str]]:
     """Return the names of each table's columns."""
-    names = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'").fetchall()
+    # A flipped bit can turn a name into a blob, which SQLite itself still reads as text.
+    query = "SELECT CAST(name AS TEXT) FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    names = db.execute(query).fetchall()
     return {name: [one for (one,) in db.execute("SELECT name FROM pragma_table_info(?)", (name,))] for (name,) in names}
 
 
