@@ -30,7 +30,7 @@ from hazecast_training.search.history import History
 from hazecast_training.search.space import Settings
 from hazecast_training.search.trial import Weights
 
-BATCH_SIZE = 8  # of an exported LSTM; a larger one is little quicker, and takes the gateway's memory
+BATCH_SIZE = 4  # of an exported LSTM; a larger one is no quicker for many stations, and slower for one
 # Eight bits put the mean case about 0.004 from Keras, and a rare one ten times as far. A wrong graph is further off.
 MEAN_ROUNDING, WORST_ROUNDING = 0.04, 0.2
 
