@@ -93,6 +93,16 @@ def test_a_backtest_scores_the_forecasts_that_it_lists(hours, scored):
     assert scored.alerts["rule"].tolist() == ["index"]
 
 
+@pytest.mark.parametrize("faulty_hours", [0, 5, 3000])
+def test_a_forecast_from_a_long_history_is_the_backtests_last(faulty_hours):
+    long = hz.read(io.BytesIO(station_csv(simulate(3000 + faulty_hours, until=SPRING, zone=BERLIN)).encode()))
+    long.iloc[3000:] = -9999.0
+    long = long[["pm25", "no2"]]
+    latest, listed = hz.forecast(long), hz.backtest(long, since=long.index[2990]).forecasts
+    assert set(latest["origin"]) == {long.index[2999]}
+    assert latest["q50"].tolist() == pytest.approx(listed["q50"].tail(12).tolist(), abs=0.01)
+
+
 def test_until_hides_the_later_hours(hours):
     cut = hz.backtest(hours, since="2026-03-27", until=pd.Timestamp("2026-03-28")).forecasts
     assert cut["origin"].max() == pd.Timestamp("2026-03-27 23:00", tz=BERLIN)

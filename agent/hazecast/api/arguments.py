@@ -138,7 +138,8 @@ def _as_hours(frame: pd.DataFrame, zone: tzinfo) -> Hours | None:
     if not on_the_hour or (len(steps) and steps.min() != 1) or seconds[-1] - start > MAX_YEARS * 365 * DAY:
         return None
     values, given = np.full((rows[-1] + 1, len(QUANTITIES)), np.nan), frame.to_numpy(float, na_value=np.nan)
-    values[rows[:, None], [COLUMN[name] for name in frame.columns]] = np.where(np.isfinite(given), given, np.nan)
+    for name, column in zip(frame.columns, given.T, strict=True):
+        values[rows, COLUMN[name]] = np.where(np.isfinite(column), column, np.nan)
     hours = Hours(start, values, zone)
     try:
         check_co(hours["co"][~np.isnan(hours["co"])], "mg/m3")

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from hazecast.air import quality
 from hazecast.air.hours import HOUR, Hours
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.alerts.rules import Rule, default_rules
@@ -39,15 +40,18 @@ def grade_all(hours: Hours, standard: Standard) -> tuple[pd.DataFrame, list[str]
 
 
 def run_latest(pipeline: Pipeline, site: Site) -> StationResult:
-    """Return the results as of the last hour that has a valid pollutant."""
-    hours = site.read.hours
-    scores = _score_cache(hours.start, hours.values[:24].tobytes())
-    info = replace(site.info(hours, hours.until_last_pollutant().last), scores=scores)
-    result = pipeline.run_one(hours, station=info)
-    if not len(result.origins):
+    """Return the results as of the last hour that has a valid pollutant, from the hours that can matter to them."""
+    hours = site.read.hours.until_last_pollutant()
+    info = replace(site.info(hours, hours.last), scores=_score_cache(hours.start, hours.values[:24].tobytes()))
+
+    def run_until(stop: int) -> StationResult:
+        return pipeline.run_one(hours.rows(max(stop - pipeline.history_hours(daily=True), 0), stop), station=info)
+
+    if len(hours) and (result := run_until(len(hours))).checked.hours.has_pollutant[-1]:
+        return result
+    if not (len(hours) and (stop := len(quality.check(hours).hours.until_last_pollutant()))):
         raise InputError(f"there is no usable value to forecast from; it takes one of {', '.join(POLLUTANTS)}")
-    count = int(result.origins[0]) + 1
-    return result if count == len(hours) else pipeline.run_one(hours.rows(0, count), station=result.station)
+    return run_until(stop)
 
 
 @lru_cache(maxsize=64)

@@ -10,6 +10,7 @@ from typing import Annotated
 from rich.console import Console
 from typer import Argument, Option
 
+from hazecast.air.hours import HOUR
 from hazecast.api.arguments import ReadOptions, to_options
 from hazecast.api.networks import each_station
 from hazecast.api.runs import run_latest
@@ -70,7 +71,7 @@ def forecast(
         return
     with reading_site(file, options) as site:
         result = run_latest(pipeline, site)
-    if unused := len(site.read.hours) - len(result.checked.hours):
+    if unused := (site.read.hours.last - result.checked.hours.last) // HOUR:
         print(f"  no usable pollutant in the last {unused:,} hours", file=sys.stderr)
     _show(station or (site.id if site.network else file_name(file, file.stem)), result, now, json=json, plot=plot)
 
