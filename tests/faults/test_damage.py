@@ -9,6 +9,7 @@ from datetime import UTC
 
 import pytest
 
+from hazecast.air.closing import ClosedHour
 from hazecast.air.hours import DAY, HOUR
 from hazecast.service import safekeeping
 from hazecast.service.health import AgentHealth
@@ -120,6 +121,23 @@ def test_a_damaged_list_of_tables_loses_no_hour(state, place):
     recover(state, lambda: None)
     with Store(state) as store:
         assert history(store) == list(range(70, 130))
+
+
+@pytest.mark.parametrize("place", [100, 111, 4094])
+def test_a_damaged_list_of_tables_loses_no_hour_that_is_only_in_the_log(tmp_path, state, place):
+    crashed = tmp_path / "crashed"
+    with Store(state) as store:
+        with store.transaction():
+            store.hours.put("yard", NOON + 60 * HOUR, ClosedHour({"pm25": 130}), sealed=True)
+        shutil.copytree(state, crashed, ignore=shutil.ignore_patterns("*-shm"))
+    assert (crashed / f"{FILE_NAME}-wal").stat().st_size
+    data = bytearray((crashed / FILE_NAME).read_bytes())
+    data[place] ^= 1
+    (crashed / FILE_NAME).write_bytes(data)
+    assert find_damage(crashed / FILE_NAME)
+    recover(crashed, lambda: None)
+    with Store(crashed) as store:
+        assert history(store) == list(range(70, 131))
 
 
 def test_a_table_whose_name_became_a_blob_is_still_checked(state):
