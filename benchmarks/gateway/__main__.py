@@ -25,6 +25,7 @@ from support import harness  # noqa: E402
 
 JOBS = {
     "start": footprint.start,
+    "options": footprint.options,
     "install": footprint.install,
     "latency": traffic.latency,
     "ingest": traffic.ingest,
@@ -32,6 +33,7 @@ JOBS = {
     "large-fleet": traffic.large_fleet,
     "idle": footprint.idle,
     "backtest": inference.backtest,
+    "python": inference.python_api,
     "forecast": inference.forecast,  # last, since it loads TensorFlow into this process
 }
 

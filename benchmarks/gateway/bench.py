@@ -58,13 +58,22 @@ class Bench:
         return harness.hourly(hour, **self.history(number, hour).at(-1))
 
     def agent(
-        self, name: str, count: int, hour: int, *, warm: bool = True, page: bool = True, **options: object
+        self,
+        name: str,
+        count: int,
+        hour: int,
+        *,
+        warm: bool = True,
+        page: bool = True,
+        more: str = "",
+        **options: object,
     ) -> harness.Agent:
         """An agent, not yet started, whose stations s0, s1... have their history up to the hour before `hour`.
 
-        A `warm` one has announced that hour, so it has its models' self-checks of the last weeks.
+        A `warm` one has announced that hour, so it has its models' self-checks of the last weeks. `more` holds further
+        tables of its configuration.
         """
-        tables = harness.stations(count) + (f"[web]\nport = {harness.free_port()}" if page else "")
+        tables = harness.stations(count) + more + (f"[web]\nport = {harness.free_port()}" if page else "")
         distinct = min(count, len(self.stations))
         with OfflineAgent(self.folder / name, harness.stations(distinct), STANDARD) as offline:
             for number, station in enumerate(offline.registry.stations.values()):

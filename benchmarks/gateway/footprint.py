@@ -3,6 +3,7 @@
 import time
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC
 from importlib.metadata import distribution
 from importlib.util import cache_from_source
@@ -18,11 +19,21 @@ from hazecast.air.hours import DAY, rfc3339
 from hazecast.air.quantities import POLLUTANTS
 from hazecast.config.loading import load_config
 from support import harness
+from support.devices import Analyser, words
+from support.services import Webhook, route
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 STARTS = 5
 IDLE_SECONDS, SAMPLE_SECONDS = 660, 5  # long enough to hold a review of the station
+_MODBUS_STATION = """
+[[station]]
+id = "analyser"
+timezone = "UTC"
+[[station.source]]
+url = "{}"
+registers.pm25.address = 0
+"""
 
 
 def start(bench: Bench) -> Iterator[Row]:
@@ -52,10 +63,35 @@ def _start(bench: Bench, name: str, program: list[object], **options: bool) -> t
         with agent:
             forecast = listener.expect("s0/forecast", lambda m: m["origin"] == rfc3339(hour, UTC), timeout=120)
             arrived = next(moment for _, message, moment in listener.heard if message is forecast)
-            if web := load_config(agent.config).web:
-                for path in ("", "metrics", "station.csv?id=s0") * 3:
-                    urlopen(f"http://127.0.0.1:{web.port}/{path}").read()
+            _use_page(agent)
             return arrived - began, agent.peak_memory()
+
+
+def options(bench: Bench) -> Iterator[Row]:
+    """The page is in use too. Apprise runs as a process of its own, and only while there is something to send."""
+    hour = harness.last_full_hour()
+    with Analyser(words("f", 31)) as analyser, Webhook() as hook, harness.Listener(bench.broker.config) as listener:
+        tables = harness.SMOG_RULE + route(hook.url) + _MODBUS_STATION.format(analyser.url)
+        with bench.agent("options", 1, hour, more=tables) as agent:
+            agent.online(listener)
+            listener.send(bench.reading(0, hour) | {"pm25": 300, "pm10": 400}, "s0")
+            process, totals = psutil.Process(agent.process.pid), []
+
+            def told() -> bool:
+                with suppress(psutil.NoSuchProcess):
+                    totals.append(sum(one.memory_info().rss for one in (process, *process.children())) / 1e6)
+                return bool(hook.taken and analyser.functions)
+
+            harness.wait_for(told, "a poll and a notification")
+            _use_page(agent)
+            yield Row("Peak memory with notifications and Modbus", agent.peak_memory(), "MB")
+            yield Row("The same with the process that sends, while it runs", max(totals), "MB", target="256 MB")
+
+
+def _use_page(agent: harness.Agent) -> None:
+    if web := load_config(agent.config).web:
+        for path in ("", "metrics", "station.csv?id=s0") * 3:
+            urlopen(f"http://127.0.0.1:{web.port}/{path}").read()
 
 
 def idle(bench: Bench) -> Iterator[Row]:

@@ -35,6 +35,20 @@ def forecast(bench: Bench) -> Iterator[Row]:
     )
 
 
+def python_api(bench: Bench) -> Iterator[Row]:
+    import hazecast
+
+    file = bench.folder / "year.csv"
+    file.write_text(station_csv(bench.stations[0]))
+    frame, times = hazecast.read(file), []
+    for _ in range(100):
+        began = time.perf_counter()
+        hazecast.forecast(frame)
+        times.append(1000 * (time.perf_counter() - began))
+    yield Row("`hazecast.forecast` of a year's frame, the first call", times[0], "ms")
+    yield Row("`hazecast.forecast` of a year's frame, later calls", median(times), "ms", target="10 ms")
+
+
 def backtest(bench: Bench) -> Iterator[Row]:
     file = bench.folder / "year.csv"
     file.write_text(station_csv(bench.stations[0]))
