@@ -46,7 +46,7 @@ class Examples:
     origins: Ints  # the rows that have a target
 
     def batch(self, rows: Ints, rate: float) -> Batch:
-        """Return every step of a window is supervised: ten times the targets for the same work."""
+        """Return the windows that end at `rows`. Every step has a target, which gives ten times as many at no cost."""
         window = rows + _WINDOW
         targets = self.targets.take(window, 0).repeat(len(QUANTILES), -1)
         weights = (self.weights.take(window, 0) / window.size).repeat(len(QUANTILES), -1)

@@ -70,7 +70,7 @@ class Graded:
         return rows[seen[rows] & seen[rows + lead] & (observed[rows] >= MIN_OBSERVED)]
 
     def cases(self, span: str, lead: int) -> Cases:
-        """Return a gap in a window repeats the grade before it. Targets are never filled in."""
+        """Return a span's windows and targets. A gap in a window repeats the last grade; no target is filled in."""
         seen = self.grades >= 0
         latest = np.maximum.accumulate(np.where(seen, np.arange(len(seen)), seen.argmax()))
         rows = self.origins(span, lead)

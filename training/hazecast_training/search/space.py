@@ -39,7 +39,7 @@ SPACE: Space = {
 
 
 def settings_at(position: Position, space: Space, fixed: Settings) -> Settings:
-    """Return every value of a hyperparameter has an equal share of its dimension."""
+    """Return the settings at a position. Every value of a hyperparameter has an equal share of its dimension."""
     chosen = {
         name: values[min(int((position[name] + 1) / 2 * len(values)), len(values) - 1)]
         for name, values in space.items()
@@ -48,7 +48,7 @@ def settings_at(position: Position, space: Space, fixed: Settings) -> Settings:
 
 
 def position_of(settings: Settings, space: Space) -> Position:
-    """Return the middle of the share of each nearest value."""
+    """Return the position of some settings: for each hyperparameter, the middle of its nearest value's share."""
     return {
         name: (2 * int(np.abs(np.array(values) - getattr(settings, name)).argmin()) + 1) / len(values) - 1
         for name, values in space.items()

@@ -81,7 +81,7 @@ class Trial:
 
 
 def median_bar(outcomes: Sequence[Outcome]) -> list[float]:
-    """Return the median stopping rule. The bar travels with a trial, so workers need no line back to the study."""
+    """Return the score that a trial must reach by each epoch: the median of the earlier trials' best by then."""
     bar: list[float] = []
     while len(peers := [outcome.scores for outcome in outcomes if len(outcome.scores) > len(bar)]) >= PEERS:
         bar.append(median(min(scores[: len(bar) + 1]) for scores in peers))

@@ -122,7 +122,7 @@ def on_dates(values: Floats, dates: Ints, wanted: Ints) -> Floats:
 
 
 def _day_parts(hours: Hours, dates: Ints) -> Floats:
-    """Return [day, part, column]: the means of the pollutants' logarithms, then of the weather."""
+    """Return the means [day, part, column] of the pollutants' logarithms, and then of the weather."""
     day, clock = np.divmod(hours.local_times // HOUR - 24 * dates[0], 24)
     rows = slice(*day.searchsorted([0, len(dates)]))
     weather = hours.values[rows, _WEATHER]
@@ -168,7 +168,7 @@ def _usual_values(logs: Floats, parts: Floats) -> _Usual:
 
 
 def _week_medians(logs: Floats) -> Floats:
-    """Return a level that one wild day does not move."""
+    """Return the median of the seven days up to each day, a level that one extreme day does not move."""
     return np.asarray(nan_median(logs[np.arange(MEMORY_DAYS, len(logs))[:, None] - np.arange(7)].mT))
 
 
@@ -179,14 +179,14 @@ def _identities(series: tuple[Series, ...]) -> Floats:
 
 
 def _shared_inputs(unusual: Floats, dates: Ints) -> Floats:
-    """Return [day, input], the same for every series: the other pollutants, the weather and the weekend."""
+    """Return the inputs [day, input] that all series share: the other pollutants, the weather and the weekend."""
     whole, evening = unusual[:, _WHOLE], unusual[:, _EVENING]
     weekend = dates[:, None] % 7 == [1, 2, 3]  # Friday to Sunday, as 1970 began on a Thursday
     return np.hstack([whole, evening[:, :_COUNT], (evening - whole)[:, _COUNT:], weekend])
 
 
 def _assemble(own: list[Floats | Bools], identities: Floats, shared_inputs: Floats) -> Float32Array:
-    """Return [day, series, input], from the parts of `own` [day, input, series] and the rest."""
+    """Return the inputs [day, series, input], from the parts of `own` [day, input, series] and the rest."""
     inputs = np.empty((len(shared_inputs), len(identities), INPUTS), np.float32)
     shared = INPUTS - shared_inputs.shape[1]
     inputs[..., : shared - identities.shape[1]] = np.concatenate(own, axis=1).swapaxes(1, 2)

@@ -77,7 +77,7 @@ def score_days(stages: Floats, last: Floats, observed: Floats, origins_a_day: in
 
 def _score(quantiles: Floats, last: Floats, observed: Floats, origins_a_day: int) -> Floats:
     def by_day(cases: Floats) -> Floats:
-        """Return [pollutant, day, case] from [origin, pollutant, lead]."""
+        """Return cases [origin, pollutant, lead] grouped by day, as [pollutant, day, case]."""
         return cases.swapaxes(0, 1).reshape(cases.shape[1], -1, origins_a_day * LEADS)
 
     low, median, high = (by_day(quantiles[:, :, :LEADS, level]) for level in (Q10, Q50, Q90))

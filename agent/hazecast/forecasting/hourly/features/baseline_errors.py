@@ -62,7 +62,7 @@ def baseline_error_blocks(series: RootSeries) -> tuple[Float32Array, Blocks]:
 
 
 def _errors(roots: Float32Array, filled: Float32Array, diurnal: Float32Array) -> Float32Array:
-    """Return [rule, pollutant, hour]: _RULES at each of _LEADS, then the daily cycle, then yesterday."""
+    """Return the errors [rule, pollutant, hour] of _RULES at each of _LEADS, the daily cycle and yesterday's value."""
     actual = np.array([roots, roots - diurnal])[..., _LEAD_IN:]
     last = np.array([filled, filled - diurnal])
     four = running_mean(last, 4)
@@ -75,7 +75,7 @@ def _errors(roots: Float32Array, filled: Float32Array, diurnal: Float32Array) ->
 
 
 def _shapes(errors: Float32Array) -> Float32Array:
-    """Return [measure, pollutant, hour]: what the steps are like, apart from their mean size."""
+    """Return measures [measure, pollutant, hour] of what the hourly steps are like, apart from their mean size."""
     step, sign = errors[0], np.sign(errors[0])
     six_hours, without_cycle = errors[2 * _RULES], errors[2 * _RULES + 1]
     own = [

@@ -157,7 +157,7 @@ def _with_stated_offsets(offset: Floats, clock: TimeColumns, table: Table) -> Fl
 def _zones(
     table: Table, clock: TimeColumns, profile: PublisherProfile, options: FileOptions
 ) -> tuple[NDArray[np.object_], str]:
-    """Return the zone of each row or None, should it have no offset, and who says so."""
+    """Return each row's zone for a time without an offset (None if unknown), and where the zones come from."""
     for column in table.with_role("zone"):
         if any(isinstance(zone_in_cell(text), ZoneInfo) for text in column.cells.texts):
             return column.cells.each(zone_in_cell, object), f"in the zone under {quoted(column.label)}"
