@@ -4,6 +4,7 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -122,6 +123,17 @@ def test_the_starter_beats_persistence(starter, station):
         hours.values[np.random.default_rng(0).random(len(hours)) < 0.2] = np.nan
     rows = np.arange(24 * 7, len(hours))
     assert skill(hours, rows, Forecaster(starter).forecast(hours, rows)) > 0.03
+
+
+@pytest.mark.parametrize("drift", [0.001, 0.003, 0.01])
+def test_a_quiet_instrument_is_forecast_nearly_as_well_as_by_the_best_smoother(starter, drift):
+    random, rows = np.random.default_rng(0), np.arange(700, 1494)
+    values = 40 * np.exp(random.normal(0, drift, 1500).cumsum() + random.normal(0, 0.02, 1500))
+    hours = made_up_hours(pm25=values.round(1))
+    observed = observed_after(hours, rows)[:, PM25]
+    smoothed = (pd.Series(values).ewm(alpha=alpha).mean().to_numpy() for alpha in (0.05, 0.1, 0.15, 0.2, 0.3, 0.4))
+    naive, *errors = (np.abs(series[rows, None] - observed).sum() for series in (values, *smoothed))
+    assert skill(hours, rows, Forecaster(starter).forecast(hours, rows)) > 1 - min(errors) / naive - 0.04
 
 
 def test_a_model_that_loses_gives_way_to_persistence(starter):
