@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -28,7 +29,7 @@ from hazecast_training.neighbours.examples import NetworkSpan, sample_examples, 
 from hazecast_training.neighbours.network import build_neighbour_network
 
 BATCH_SIZE, LEARNING_RATE, DECAY = 512, 0.002, 0.1
-SHARD_SIZE, SHARDS, USES = 150_000, 8, 3  # building an example costs twice what learning from it does
+SHARD_SIZE, SHARDS, USES = 150_000, 8, 4  # building an example costs twice what learning from it does
 VALIDATION_CASES = 40_000
 HELD_OUT = slice(1, None, 12)  # of the networks in order of name: these only ever validate
 LONG_DAYS, LATER_SHARE = 400, 0.15  # the end of a longer record validates too
@@ -80,12 +81,15 @@ def _batches(
     spans: Sequence[NetworkSpan], lstms: Mapping[str, TfliteNetwork], shard_size: int, seed: int
 ) -> Iterator[Examples]:
     """Yield batches from the newest shards of fresh examples, each of which serves about USES times."""
-    random = default_rng(seed + 1)
-    fresh, shards = sample_examples(spans, lstms, random, varied=True), deque[Iterator[Examples]](maxlen=SHARDS)
-    while True:
-        shards.append(shuffled(take(fresh, shard_size), BATCH_SIZE, random))
-        for _ in range(-(-USES * shard_size // (SHARDS * BATCH_SIZE))):
-            yield from (turn_and_drop(batch, random) for shard in shards for batch in islice(shard, 1))
+    building, random = default_rng(seed + 1).spawn(2)
+    fresh, shards = sample_examples(spans, lstms, building, varied=True), deque[Iterator[Examples]](maxlen=SHARDS)
+    with ThreadPoolExecutor(1) as builder:  # a second core builds the next shard meanwhile
+        coming = builder.submit(take, fresh, shard_size)
+        while True:
+            shards.append(shuffled(coming.result(), BATCH_SIZE, random))
+            coming = builder.submit(take, fresh, shard_size)
+            for _ in range(-(-USES * shard_size // (SHARDS * BATCH_SIZE))):
+                yield from (turn_and_drop(batch, random) for shard in shards for batch in islice(shard, 1))
 
 
 def _skills(moves: Float32Array, examples: Examples) -> dict[str, float]:

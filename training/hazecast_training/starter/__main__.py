@@ -27,7 +27,7 @@ def main(
     out: Annotated[Path, Option(help="Where to write the bundle.")],
     trials: Annotated[int, Option(help="Of the hunter-prey search for the LSTM.")] = 20,
     examples: Annotated[int, Option(help="For the LSTM to learn from.")] = 60_000_000,
-    neighbour_examples: Annotated[int, Option(help="For the neighbour network to learn from.")] = 15_000_000,
+    neighbour_examples: Annotated[int, Option(help="For the neighbour network to learn from.")] = 40_000_000,
     keep: Annotated[Path | None, Option(help="Take the LSTMs and the outlook from this bundle.")] = None,
 ) -> None:
     """Search, train and write the starter."""
