@@ -116,7 +116,9 @@ def test_a_damaged_backup_changes_nothing(backed_up, harm):
     data, before = bytearray(file.read_bytes()), sorted(config.state_dir.iterdir())
     with zipfile.ZipFile(file) as archive:
         manifest = json.loads(archive.read("backup.json"))
-    data[len(data) // 3] ^= harm == "flip"
+        # Some flips in a compressed run of zeros unpack to the same bytes. One in the checksum is always damage.
+        checksum = archive.getinfo("hazecast.db").CRC.to_bytes(4, "little")
+    data[data.rindex(checksum)] ^= harm == "flip"
     file.write_bytes({"cut": data[:-200], "empty": b""}.get(harm, data))
     if harm == "outside":
         with zipfile.ZipFile(file, "w") as archive:
@@ -124,6 +126,23 @@ def test_a_damaged_backup_changes_nothing(backed_up, harm):
     with pytest.raises(InputError, match="nothing was changed"):
         restore(config, file, force=True)
     assert sorted(config.state_dir.iterdir()) == before
+
+
+def test_a_flipped_bit_in_a_backups_data_is_refused_unless_it_unpacks_the_same(backed_up):
+    config, file = backed_up
+    sound, refused = file.read_bytes(), 0
+    with zipfile.ZipFile(file) as archive:
+        database, size = archive.read("hazecast.db"), archive.getinfo("hazecast.db").compress_size
+    for place in range(100, size, size // 40):
+        file.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
+        try:
+            restore(config, file, force=True)
+        except InputError:
+            refused += 1
+        else:
+            with zipfile.ZipFile(file) as archive:
+                assert archive.read("hazecast.db") == database
+    assert refused > 20
 
 
 def test_a_backup_replaces_no_other_file(backed_up):
