@@ -113,30 +113,20 @@ def test_a_lost_page_is_filled_from_the_backup_and_newer_hours_stay(state):
 
 
 @pytest.mark.parametrize("place", [100, 111, 4094])  # the first page's kind, and its pointers to the list's two halves
-def test_a_damaged_list_of_tables_loses_no_hour(state, place):
+@pytest.mark.parametrize("crashed", [False, True])  # a crash leaves the last hour only in the write-ahead log
+def test_a_damaged_list_of_tables_loses_no_hour(tmp_path, state, place, crashed):
+    with Store(state) as store:
+        with store.transaction():
+            store.hours.put("yard", NOON + 60 * HOUR, ClosedHour({"pm25": 130}), sealed=True)
+        if crashed:
+            state = shutil.copytree(state, tmp_path / "crashed", ignore=shutil.ignore_patterns("*-shm"))
+            assert (state / f"{FILE_NAME}-wal").stat().st_size
     data = bytearray((state / FILE_NAME).read_bytes())
     data[place] ^= 1
     (state / FILE_NAME).write_bytes(data)
     assert find_damage(state / FILE_NAME)
     recover(state, lambda: None)
     with Store(state) as store:
-        assert history(store) == list(range(70, 130))
-
-
-@pytest.mark.parametrize("place", [100, 111, 4094])
-def test_a_damaged_list_of_tables_loses_no_hour_that_is_only_in_the_log(tmp_path, state, place):
-    crashed = tmp_path / "crashed"
-    with Store(state) as store:
-        with store.transaction():
-            store.hours.put("yard", NOON + 60 * HOUR, ClosedHour({"pm25": 130}), sealed=True)
-        shutil.copytree(state, crashed, ignore=shutil.ignore_patterns("*-shm"))
-    assert (crashed / f"{FILE_NAME}-wal").stat().st_size
-    data = bytearray((crashed / FILE_NAME).read_bytes())
-    data[place] ^= 1
-    (crashed / FILE_NAME).write_bytes(data)
-    assert find_damage(crashed / FILE_NAME)
-    recover(crashed, lambda: None)
-    with Store(crashed) as store:
         assert history(store) == list(range(70, 131))
 
 
